@@ -1,82 +1,124 @@
-"""How often `prsn steer` reaches the right verdict, and how often its interval holds the truth.
+"""How often the verdict is right, what plans win, and how often intervals hold the truth.
 
-Usage: python -m benchmarks.verdicts OUT
+Usage: python -m benchmarks.verdicts OUT [FIRST_SEED] [SEEDS]
 
-Every world has sampled clicks. Its seed redraws the log, the clicks, the targets and the costs.
+Every log has sampled clicks. Its seed redraws the world, the log, the targets and the costs.
 """
 
 import sys
-import time
 from functools import cache
-from itertools import islice
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from prsn.advise.advisor import Advisor
+from benchmarks.logs import SPILLOVER, draw
+from prsn import Advisor, Study
+from prsn.advise.advice import Advice
 from prsn.advise.example import ITEM, as_tables
 from prsn.experiments.grid import Grid
-from prsn.experiments.study import Study
 from prsn.files import write_frame
 from prsn.simulate.groups import draw_groups
-from prsn.simulate.stress import WORLDS, scenario
+from prsn.simulate.stress import WITHOUT_SPILLOVER, WORLDS, scenario
 
-SEEDS = range(40)
-BUDGETS = [10, 5, 20, 50]  # each for another item and another group of 50
-KINDS = [
-    ("ciao", "sampled"),
-    *(("village", name) for name in WORLDS if name != "paper"),
+BUDGET = 10
+SHAPES = ["even", "skewed", "even mutual", "skewed mutual"]
+ALWAYS = ["", "tastes", "promotion", "recommender"]
+ONLY_TIMED = ["trend", "item-trend", "burst", "repeats"]
+NULLS = [
+    *(f"{shape} {cause}" for shape in SHAPES for cause in [*ALWAYS, "trend", "burst"]),
+    *(f"{shape} timed {cause}" for shape in SHAPES for cause in [*ALWAYS, *ONLY_TIMED]),
+    *(f"{shape} {coins}" for shape in SHAPES for coins in ["randomised", "clustered"]),
 ]
+REAL = [
+    *(f"{shape} timed view" for shape in SHAPES),
+    *(f"skewed timed {cause} view" for cause in ["trend", "item-trend", "repeats"]),
+    *(f"even timed {cause} view" for cause in ["tastes", "promotion"]),
+    *(f"even timed {form}" for form in ["click", "fading", "saturating", "negative"]),
+    *(f"{shape} view" for shape in ["even", "skewed"]),
+    *(f"{shape} large tastes signed" for shape in ["even", "skewed"]),
+    *(f"{shape} randomised view" for shape in ["even", "skewed mutual"]),
+    "even clustered view",
+]
+HARD = [
+    "even mutual view",
+    "even timed burst view",
+    "even mutual timed burst view",
+    "skewed timed recommender view",
+    "even timed recommender view",
+    "even timed recommender click",
+    "even mutual timed recommender view",
+]
+STRESS = ["ciao sampled", *(f"village {name}" for name in WORLDS if name != "paper")]
+KINDS = {
+    "none": [kind.strip() for kind in NULLS],
+    "real": REAL,
+    "hard": HARD,
+    "stress": STRESS,
+}
 base = cache(Study)
 
 
-def trial(dataset: str, world: str, seed: int) -> pd.DataFrame:
+def trial(group: str, kind: str, seed: int) -> pd.DataFrame:
+    advice, truth = stress_trial(kind, seed) if group == "stress" else drawn_trial(kind, seed)
+    test = advice.spillover
+    row = {"group": group, "kind": kind, "seed": seed, "verdict": test.verdict}
+    row |= {"design": test.design, "effect": test.effect, "changes": len(advice.plan)}
+    row |= {"effect_low": test.low, "effect_high": test.high}
+    row |= {name: getattr(advice, name) for name in ("extra_clicks", "low", "high")}
+    return pd.DataFrame([row | truth])
+
+
+def drawn_trial(kind: str, seed: int) -> tuple[Advice, dict]:
+    drawn = draw(kind, seed)
+    targets, costs = drawn.request(0, np.random.default_rng(seed))
+    advisor = Advisor(drawn.log, drawn.edges, seed=seed)
+    advice = advisor.plan(0, pd.DataFrame({"user": targets}), BUDGET, costs=costs)
+    gain, best = drawn.gains(0, targets, costs, advice.plan["user"].astype(int), BUDGET)
+    truth = {"real": bool(SPILLOVER & drawn.platform.words), "true_effect": drawn.effect}
+    return advice, truth | {"true_gain": gain, "best_gain": best}
+
+
+def stress_trial(kind: str, seed: int) -> tuple[Advice, dict]:
+    dataset, name = kind.split()
     study = base(dataset)
-    truth, graph, log = scenario(
-        world, study.world, len(study.log), study.shares, seed=seed, sampled=True
+    world, graph, log = scenario(
+        name, study.world, len(study.log), study.shares, seed=seed, sampled=True
     )
-    groups = list(islice(draw_groups(truth, 50, seed=seed), len(BUDGETS)))
-    started, rows = time.process_time(), []
-    tables = as_tables(log, graph, groups[0], seed)
-    advisor = Advisor(tables["log"], tables["edges"], seed=seed)
-    names = tables["costs"]["user"]
-    for group, budget in zip(groups, BUDGETS, strict=True):
-        today = np.isin(np.arange(log.n_users), log.users[log.items == group.item])
-        advice = advisor.plan(
-            ITEM if group is groups[0] else f"i{group.item}",
-            names[group.targets].to_frame(),
-            budget,
-            costs=tables["costs"].assign(shown=today),
-        )
-        planned = today ^ names.isin(advice.plan["user"]).to_numpy()
-        before, after = truth.clicks(group.targets, group.item, np.array([today, planned]))
-        rows.append(
-            {"dataset": dataset, "world": world, "seed": seed, "budget": budget}
-            | {name: getattr(advice, name) for name in ("verdict", "extra_clicks", "low", "high")}
-            | {"true_gain": after - before, "seconds": time.process_time() - started}
-            | dict(zip(["gain_z", "placebo_z", "overlap"], advice.checks["value"], strict=True))
-        )
-    return pd.DataFrame(rows)
+    group = next(draw_groups(world, 50, seed=seed))
+    tables = as_tables(log, graph, group, seed)
+    costs, advisor = tables["costs"], Advisor(tables["log"], tables["edges"], seed=seed)
+    advice = advisor.plan(ITEM, tables["targets"], BUDGET, costs=costs)
+    today = costs["shown"].to_numpy(bool)
+    planned = today ^ costs["user"].isin(advice.plan["user"]).to_numpy()
+    before, after = world.clicks(group.targets, group.item, np.array([today, planned]))
+    return advice, {"real": name not in WITHOUT_SPILLOVER, "true_gain": after - before}
 
 
-def summarise(plans: pd.DataFrame) -> pd.DataFrame:
-    """An empty plan trivially covers its gain of 0, so only `steer` verdicts count for coverage."""
-    keys = ["dataset", "world"]
-    steered = plans[plans["verdict"] == "steer"].eval(
-        "covered = low <= true_gain <= high \n width = high - low"
-    )
-    worlds = plans.assign(steer=plans["verdict"] == "steer").groupby(keys, sort=False)
-    shares = worlds.agg(logs=("seed", "nunique"), steer=("steer", "mean"))
-    means = steered.groupby(keys)[["covered", "width", "extra_clicks", "true_gain"]].mean()
-    return shares.join(means).reset_index()
+def summarise(logs: pd.DataFrame) -> pd.DataFrame:
+    """A refusal wins nothing. Coverage counts only the plans and the effects that were given."""
+    logs = logs.astype(dict.fromkeys(["effect", "effect_low", "effect_high"], float))
+    planned, measured = logs["changes"] > 0, logs["effect"].notna() & logs["true_effect"].notna()
+    logs = logs.assign(
+        plan=planned,
+        confounded=logs["verdict"] == "confounded",
+        plan_covered=logs.eval("low <= true_gain <= high").where(planned).astype(float),
+        effect_covered=logs.eval("effect_low <= true_effect <= effect_high").where(measured),
+    ).astype({"effect_covered": float})
+    kinds = logs.groupby(["group", "kind"], sort=False)
+    shares = ["plan", "confounded", "effect_covered", "plan_covered"]
+    means = kinds[[*shares, "effect", "true_effect", "extra_clicks", "true_gain", "best_gain"]]
+    return kinds.size().to_frame("logs").join(means.mean()).reset_index()
 
 
 if __name__ == "__main__":
-    out = Path(sys.argv[1])
-    cells = [{"dataset": d, "world": w, "seed": seed} for d, w in KINDS for seed in SEEDS]
-    plans = Grid(out, device="cpu", progress=True).table(
-        trial, cells, {"budgets": BUDGETS}, "plans"
-    )
-    write_frame(summarise(plans), out / "summary.csv")
-    print(summarise(plans).round(2).to_string(index=False))
+    out, (first, count) = Path(sys.argv[1]), map(int, sys.argv[2:] or [0, 100])
+    cells = [
+        {"group": group, "kind": kind, "seed": seed}
+        for seed in range(first, first + count)
+        for group, kinds in KINDS.items()
+        for kind in kinds
+    ]
+    logs = Grid(out, device="cpu", progress=True).table(trial, cells, {"budget": BUDGET}, "logs")
+    write_frame(summarise(logs), out / "summary.csv")
+    print(summarise(logs).round(3).to_string(index=False))

@@ -29,6 +29,7 @@ _PUBLIC = {
     "experiments.results": ["load_results"],
     "experiments.claims": ["ledger"],
     "data.reading": ["Layout"],
+    "advise.spillover": ["spillover", "Spillover"],
     "advise.advisor": ["Advisor"],
     "advise.advice": ["Advice"],
     "advise.holdout": ["analyse_holdout"],

@@ -2,15 +2,19 @@
 
 import csv
 import json
-from collections.abc import Iterable, Iterator
+import os
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from tempfile import TemporaryFile
 from typing import Any
 from uuid import uuid4
 
 import pandas as pd
 
 from prsn.errors import InputError
+
+ESCAPED = r"[=+\-@'\s]"  # text that starts so gains an apostrophe in a CSV file
 
 
 @contextmanager
@@ -69,18 +73,41 @@ def csv_bytes(frame: pd.DataFrame) -> bytes:
     """
     safe = frame.copy()
     for column in frame.select_dtypes(exclude=["number", "bool"]):
-        safe[column] = frame[column].astype(str).str.replace(r"^([=+\-@'\s])", r"'\1", regex=True)
+        safe[column] = frame[column].astype(str).str.replace(f"^({ESCAPED})", r"'\1", regex=True)
     text = safe.to_csv(index=False, header=False, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
     text = ",".join(frame.columns) + "\n" + text
     return text.encode("utf-8" if text.isascii() else "utf-8-sig")  # Excel needs the mark
 
 
-def check_folder(out: Path, table: str, inputs: Iterable[object] = ()) -> None:
-    """Refuse a folder in which writing `table` and report.json would fail or replace other work."""
-    if any(path.is_file() for path in [out, *out.parents]):
-        raise InputError(f"{out} is a file, or inside one. Name a folder.")
-    outputs = [(out / name).resolve() for name in (table, "report.json")]
+def require_writable(folder: Path) -> None:
+    """Refuse a folder that cannot be made or written to, without making it."""
+    nearest = next(path for path in [folder, *folder.absolute().parents] if os.path.lexists(path))
+    if not nearest.is_dir():
+        raise InputError(f"{folder} is a file, or inside one. Name a folder.")
+    try:
+        TemporaryFile(dir=nearest).close()
+    except OSError as error:
+        raise InputError(f"Cannot write to {folder}: {error.strerror}.") from None
+
+
+def check_folder(
+    out: Path,
+    names: Iterable[str],
+    inputs: Iterable[object],
+    earlier: Callable[[dict[str, Any]], Iterable[str]],
+) -> None:
+    """Refuse a folder in which writing the named files would fail or replace other work.
+
+    `earlier` is given the folder's report.json, and names the files that may be replaced.
+    """
+    require_writable(out)
+    outputs = {(out / name).resolve(): name for name in names}
     if any(isinstance(each, str | Path) and Path(each).resolve() in outputs for each in inputs):
         raise InputError(f"Writing to {out} would replace an input. Choose another folder.")
-    if len(present := [path.name for path in outputs if path.exists()]) == 1:
-        raise InputError(f"{out} holds a {present[0]} from other work. Choose another folder.")
+    try:
+        ours = set(earlier(dict(json.loads((out / "report.json").read_bytes()))))
+    except (OSError, ValueError, TypeError):
+        ours = set()
+    for path, name in outputs.items():
+        if path.exists() and name not in ours:
+            raise InputError(f"{out} holds {name} from other work. Choose another folder.")

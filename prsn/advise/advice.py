@@ -1,17 +1,14 @@
-"""The answer for one item, and its three files."""
+"""The answer for one item, and its files."""
 
-import json
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from jinja2 import Environment, PackageLoader, StrictUndefined
-from matplotlib.ticker import MaxNLocator
 
-from prsn.files import check_folder, csv_bytes, write_together
-
-FORMAT = 1
+from prsn.advise.report import plain, render, write_report
+from prsn.advise.spillover import Spillover
+from prsn.advise.trial import Power
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -21,6 +18,7 @@ class Advice:
     item: str
     budget: float
     verdict: str  #: ``"steer"``, or ``"no-evidence"`` with an empty plan
+    reason: str  #: the grounds for the verdict, and for a plan that is empty or narrowed
     extra_clicks: float  #: expected among the targets, over today's exposures
     low: float  #: with `high`, a 90% interval for `extra_clicks`
     high: float
@@ -28,7 +26,11 @@ class Advice:
     plan: pd.DataFrame  #: user, action, cost, gain, and the arm for a randomised trial
     frontier: pd.DataFrame  #: budget, spent, extra_clicks, low, high
     checks: pd.DataFrame  #: check, value, needed, finding, passed
-    holdout: pd.DataFrame  #: each target reached: user, cluster, arm, today, planned
+    spillover: Spillover  #: the test behind the verdict
+    holdout: pd.DataFrame  #: each target in the plan's trial: user, cluster, arm, today, planned
+    experiment: pd.DataFrame  #: with ``"no-evidence"``, one to run, as in `Spillover`
+    trial: Power | None  #: the power of the holdout or of the experiment, if either is offered
+    notes: list[str]
     counts: dict[str, int]  #: what was read, merged and dropped
     timed: bool  #: whether the log had times
     own_costs: bool  #: whether costs and today's exposures came from the user
@@ -37,41 +39,20 @@ class Advice:
         return f"{self.verdict}: {self.summary()}"
 
     def summary(self) -> str:
-        if self.verdict != "steer":
-            failed = ", ".join(self.checks["check"][~self.checks["passed"]])
-            return f"Change nothing. These checks failed: {failed}."
+        """What to do, in a sentence or two."""
         if self.plan.empty:
-            return "Neighbours matter, but no affordable change is expected to add clicks."
+            return f"Change nothing. {self.reason}"
         shows = int(np.sum(self.plan["action"] == "show"))
         return (
             f"Show the item to {shows:,} and withhold it from {len(self.plan) - shows:,}, spending "
-            f"{self.spent:,.6g} of {self.budget:,.6g}. Expect {self.extra_clicks:,.2f} extra "
+            f"{plain(self.spent)} of {plain(self.budget)}. Expect {self.extra_clicks:,.2f} extra "
             f"clicks (90% interval {self.low:,.2f} to {self.high:,.2f})."
         )
 
     def html(self) -> str:
-        """A page that loads nothing else. Every value in it is escaped."""
-        pages = Environment(
-            loader=PackageLoader("prsn.advise", "."), autoescape=True, undefined=StrictUndefined
-        )
-        page = pages.get_template("report.html")
-        return page.render(vars(self), summary=self.summary(), ticks=_ticks)
+        """The report, as one page that loads nothing else."""
+        return render("steer.html", self)
 
     def write(self, out: Path | str) -> None:
-        """Write plan.csv, report.json and report.html: all three, or leave the earlier ones."""
-        check_folder(Path(out), "plan.csv")
-        report = {
-            name: value.to_dict("records") if isinstance(value, pd.DataFrame) else value
-            for name, value in {"format": FORMAT, **vars(self)}.items()
-        }
-        contents = {
-            Path(out, "report.json"): json.dumps(report, indent=1, allow_nan=False).encode(),
-            Path(out, "report.html"): self.html().encode(),
-            Path(out, "plan.csv"): csv_bytes(self.plan),
-        }
-        write_together(contents)
-
-
-def _ticks(low: float, high: float) -> list[float]:
-    ticks = MaxNLocator(6, steps=[1, 2, 5, 10]).tick_values(low, high)
-    return [tick for tick in ticks if low <= tick <= high]
+        """Write plan.csv, both reports and any experiment.csv: all, or leave the earlier ones."""
+        write_report(Path(out), self, self.item, plan=self.plan)

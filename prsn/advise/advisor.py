@@ -1,5 +1,6 @@
 """From a log, a graph, an item, targets and a budget to a plan that says how sure it is."""
 
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
@@ -7,33 +8,37 @@ import numpy as np
 import pandas as pd
 
 from prsn.advise.advice import Advice
-from prsn.advise.checks import overlap
-from prsn.advise.evidence import Evidence
-from prsn.advise.forecast import Forecast
-from prsn.advise.holdout import assign_arms
+from prsn.advise.fitting import fit_model, load_model, save_model
+from prsn.advise.forecast import Forecast, Support
+from prsn.advise.holdout import assign_arms, holdout_power
 from prsn.advise.inputs import Prices, read_prices, read_protected, read_records, read_targets
+from prsn.advise.spillover import Examination, examine
+from prsn.advise.trial import design_experiment
 from prsn.arrays import Bools
 from prsn.data.reading import Layout, Source
 from prsn.errors import InputError, require_seed
+from prsn.files import require_writable
+from prsn.models.bayes import Bayes
 from prsn.steer.cost import Experience
 from prsn.steer.neighborhood import Neighborhood
-from prsn.steer.problem import Problem
 
 LIST_LENGTH = 20
 BUDGET_SHARES = np.arange(17) / 8  # the frontier runs from nothing to twice the budget
 CHOSEN = 8
+CHECK = ["check", "value", "needed", "finding"]
 
 
 class Advisor:
     """Reads a log and a graph, fits a model when it is first needed, and plans for any item.
 
     Args:
-        log: A file or DataFrame with columns user, item, clicked and, optionally, time. With
-            times, only a neighbour's earlier exposure counts as influence.
+        log: A file or DataFrame, as for `spillover`. With times, only a neighbour's earlier
+            exposure counts as influence, and plans are made for the end of the log.
         edges: Columns user and neighbor. The user is influenced by the neighbour.
+        ties: ``"mutual"`` if every edge also runs the other way, as for `spillover`.
         model: A file that keeps the fit. It is loaded if it exists, and written otherwise.
         layout: Other column names, a separator or an encoding, for every table.
-        seed: Fixes the held-out rows, the sampler and the arms of the trial.
+        seed: Fixes the sampler and the coins of any trial. The test does not depend on it.
     """
 
     def __init__(
@@ -41,6 +46,7 @@ class Advisor:
         log: Source,
         edges: Source,
         *,
+        ties: str | None = None,
         model: Path | str | None = None,
         layout: Layout | None = None,
         seed: int = 0,
@@ -48,17 +54,9 @@ class Advisor:
         require_seed(seed)
         self.layout, self.seed = layout or Layout(), seed
         self.model = Path(model) if model else None
-        self.records = read_records(log, edges, self.layout, seed)
-
-    @cached_property
-    def evidence(self) -> Evidence:
-        """The fitted model and its checks."""
-        if self.model and self.model.exists():
-            return Evidence.load(self.model, self.records, self.seed)
-        evidence = Evidence.fit(self.records, self.seed)
-        if self.model:
-            evidence.save(self.model, self.records, self.seed)
-        return evidence
+        if self.model and not self.model.exists():
+            require_writable(self.model.parent)
+        self.records = read_records(log, edges, self.layout, ties, elsewhere=["shown"])
 
     def plan(
         self,
@@ -84,70 +82,133 @@ class Advisor:
         records, counts, users = self.records, dict(self.records.counts), self.records.users
         number = int(records.items.positions([str(item)], "the log")[0])
         near = Neighborhood(records.graph, read_targets(targets, records, self.layout, counts))
-        locked = np.zeros(len(near.candidates), bool)
+        free, prices = np.ones(len(users), bool), None
         if protect is not None:
-            locked = np.isin(near.candidates, read_protected(protect, users, self.layout, counts))
+            free[read_protected(protect, users, self.layout, counts)] = False
         if costs is not None:
-            shown, cost = read_prices(costs, users, near.candidates, self.layout, counts)
+            prices = read_prices(costs, records, near.candidates, self.layout, counts)
+        elif "shown" in self.layout.columns and "shown" not in records.columns:
+            raise InputError(f"The log has no column {self.layout.columns['shown']!r}.")
         elif len(records.items) == 1:
             raise InputError(
                 "A log of one item has no ranked lists to take costs from. Give costs."
             )
-        else:
-            shown, cost = self._experience.today(near.candidates, number)
         counts["neighbours of the targets"] = len(near.candidates)
-        counts["neighbours shown the item today"] = int(shown.sum())
-        counts["neighbours protected"] = int(locked.sum())
+        counts["neighbours protected"] = int(np.sum(~free[near.candidates]))
 
-        forecast = Forecast(self.evidence.model, near, number, Prices(shown, np.nan_to_num(cost)))
-        budgets = budget * BUDGET_SHARES
-        plans = forecast.plans(budgets, ~locked & ~np.isnan(cost))
-        ties = near.problem(np.zeros(len(near.targets)), np.ones(len(near.edges)), shown, cost)
-        checks = self._checks(ties, plans[CHOSEN])
-        if not checks["passed"].all():
-            plans[:] = shown
-        spent = forecast.planner.damage(plans).clip(max=budgets)  # it can be over by rounding alone
-        curve = pd.DataFrame({"budget": budgets, "spent": spent}).join(forecast.extra_clicks(plans))
-        changed = plans[CHOSEN] != shown
-        rng = np.random.default_rng([self.seed, number])
-        cluster, target_arm, change_arm = assign_arms(ties.effects[:, changed], rng)
-        plan = {
-            "user": users.names[near.candidates[changed]],
-            "action": np.where(shown[changed], "withhold", "show"),
-            "cost": cost[changed],
-            "gain": forecast.credit(plans[CHOSEN])[changed],
-            "arm": change_arm,
-        }
-        holdout = {
-            "user": users.names[near.targets],
-            "cluster": cluster,
-            "arm": target_arm,
-            "today": forecast.chances(shown),
-            "planned": forecast.chances(plans[CHOSEN]),
-        }
-        return Advice(
-            item=str(item),
-            verdict="steer" if checks["passed"].all() else "no-evidence",
-            **curve.iloc[CHOSEN].to_dict(),
-            plan=pd.DataFrame(plan).sort_values("gain", ascending=False, ignore_index=True),
-            frontier=curve,
-            checks=checks,
-            holdout=pd.DataFrame(holdout)[ties.effects @ changed > 0].reset_index(drop=True),
-            counts=counts,
-            timed=records.log.times is not None,
-            own_costs=costs is not None,
-        )
+        advice = self._nothing(str(item), budget, counts, own_costs=costs is not None)
+        if advice.spillover.hiding is not None:
+            free &= records.log.matrix()[:, [number]].toarray()[:, 0] == 0
+            offer = design_experiment(records, str(item), free, advice.spillover.hiding, self.seed)
+            return replace(advice, experiment=offer[0], trial=offer[1])
+        if not len(near.candidates):
+            return replace(advice, reason="No target has a neighbour outside the group.")
+        if prices is None:
+            prices = Prices(*self._experience.today(near.candidates, number))
+        counts["neighbours shown the item today"] = int(prices.shown.sum())
+        return self._steer(advice, near, number, prices, free[near.candidates])
+
+    @cached_property
+    def _examined(self) -> Examination:
+        return examine(self.records)
+
+    @cached_property
+    def _fitted(self) -> tuple[Bayes, list[str]]:
+        """The model, and what the user should know about its file."""
+        notes = []
+        if self.model and self.model.exists():
+            if model := load_model(self.model, self.records, self.seed):
+                return model, []
+            notes.append(
+                f"The model was refitted: the fit in {self.model.name} does not allow for times or "
+                "unshown rows. That file is unchanged. Name a new one to keep the new fit."
+            )
+        model = fit_model(self.records, self._examined.finding, self.seed)
+        if self.model and not notes:
+            save_model(model, self.model, self.records, self.seed)
+        return model, notes
 
     @cached_property
     def _experience(self) -> Experience:
         log = self.records.log
         length = min(LIST_LENGTH, log.n_items - 1)
-        return Experience(*self.evidence.model.embeddings(), log.matrix(), length)
+        return Experience(*self._fitted[0].embeddings(), log.matrix(), length)
 
-    def _checks(self, ties: Problem, plan: Bools) -> pd.DataFrame:
-        """Every effect in `ties` is 1, so its logits count each target's exposed neighbours."""
-        reached = ties.effects @ (plan != ties.shown) > 0
-        exposed = (ties.logits(each)[reached] for each in (ties.shown, plan))
-        evidence = self.evidence
-        checks = pd.DataFrame([*evidence.checks, overlap(evidence.exposure_counts, *exposed)])
-        return checks.assign(passed=checks["value"] >= checks["needed"])
+    def _nothing(self, item: str, budget: float, counts: dict[str, int], own_costs: bool) -> Advice:
+        """The test's verdict, with an empty plan. Only a model file calls for a fit here."""
+        notes = self._fitted[1] if self.model else []
+        result, finding, _ = self._examined
+        lead = max((test.z / test.needed for test in finding.tests), default=0.0)
+        checks = pd.DataFrame([("spillover", lead, 1.0, result.summary())], columns=CHECK)
+        zeros = dict.fromkeys(["spent", "extra_clicks", "low", "high"], 0.0)
+        return Advice(
+            item=item,
+            budget=float(budget),
+            verdict="steer" if result.verdict == "spillover" else "no-evidence",
+            reason=result.reason if result.hiding is None else result.summary(),
+            **zeros,
+            plan=pd.DataFrame(columns=["user", "action", "cost", "gain", "arm"]),
+            frontier=pd.DataFrame({"budget": budget * BUDGET_SHARES, **zeros}),
+            checks=checks.assign(passed=result.verdict == "spillover"),
+            spillover=result,
+            holdout=pd.DataFrame(columns=["user", "cluster", "arm", "today", "planned"]),
+            experiment=result.experiment,
+            trial=None,
+            notes=[*result.notes, *notes],
+            counts=counts,
+            timed=self.records.log.times is not None,
+            own_costs=own_costs,
+        )
+
+    def _steer(
+        self, advice: Advice, near: Neighborhood, item: int, prices: Prices, free: Bools
+    ) -> Advice:
+        """Fill in an empty plan."""
+        (shown, cost), names = prices, self.records.users.names
+        support, budgets = Support.of(self._examined.dose), advice.frontier["budget"].to_numpy()
+        forecast = Forecast(
+            self._fitted[0], near, item, Prices(shown, np.nan_to_num(cost)), support
+        )
+        plans = forecast.plans(budgets, free & ~np.isnan(cost))
+        spent = forecast.planner.damage(plans).clip(max=budgets)  # it can be over by rounding alone
+        curve = pd.DataFrame({"budget": budgets, "spent": spent}).join(forecast.extra_clicks(plans))
+        changed = plans[CHOSEN] != shown
+        reach = forecast.ties.effects[:, changed][forecast.supported]
+        cluster, target_arm, change_arm = assign_arms(
+            reach, np.random.default_rng([self.seed, item])
+        )
+        chances = {"today": forecast.chances(shown), "planned": forecast.chances(plans[CHOSEN])}
+        holdout = pd.DataFrame({"user": names[near.targets], **chances})[forecast.supported]
+        holdout = holdout.assign(cluster=cluster, arm=target_arm)[reach.sum(axis=1) > 0]
+        if holdout["cluster"].nunique() < 2:  # one coin cannot make a trial
+            holdout, change_arm = holdout[:0], np.full(changed.sum(), "treat")
+        plan = {
+            "user": names[near.candidates[changed]],
+            "action": np.where(shown[changed], "withhold", "show"),
+            "cost": cost[changed],
+            "gain": forecast.credit(plans[CHOSEN])[changed],
+            "arm": change_arm,
+        }
+
+        reason, inside = advice.reason, forecast.supported
+        finding = (
+            f"The log has enough rows with {support.low:,} to {support.high:,} exposed neighbours. "
+            f"The plan counts on the {inside.sum():,} of {len(inside):,} targets who are in that "
+            "range today, and keeps them in it."
+        )
+        checks = advice.checks.copy()
+        checks.loc[1] = "overlap", float(inside.mean()), 0.0, finding, True
+        if not inside.all():
+            reason += f" {finding}"
+        if not changed.any():
+            reason += " No change that is allowed and affordable is expected to add clicks."
+        return replace(
+            advice,
+            reason=reason,
+            **curve.iloc[CHOSEN].to_dict(),
+            plan=pd.DataFrame(plan).sort_values("gain", ascending=False, ignore_index=True),
+            frontier=curve,
+            checks=checks,
+            holdout=holdout[advice.holdout.columns].reset_index(drop=True),
+            trial=holdout_power(holdout) if len(holdout) else None,
+        )

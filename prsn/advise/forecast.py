@@ -1,5 +1,7 @@
 """Choosing plans with half of the posterior draws, and scoring them with the other half."""
 
+from typing import NamedTuple
+
 import numpy as np
 import pandas as pd
 from scipy.special import expit, ndtri
@@ -7,13 +9,30 @@ from scipy.special import expit, ndtri
 from prsn.advise.inputs import Prices
 from prsn.arrays import Bools, Floats
 from prsn.models.bayes import Bayes
-from prsn.steer.budget import STEPS, flip_effects, frontier
+from prsn.steer.budget import ROUNDING, STEPS, flip_effects, frontier
 from prsn.steer.neighborhood import Neighborhood
 from prsn.steer.problem import Problem
 
 # The draws vary the model's unknowns but not its form. These relative errors, below and above the
 # estimate, stand for the form. A plan seeks out a model's flaws, so they mostly flatter it.
 MODEL_ERROR = 0.35, 0.2
+ATTEMPTS = 3
+MIN_SIMILAR_ROWS = 20
+
+
+class Support(NamedTuple):
+    """The fewest and the most exposed neighbours of which the log has enough rows."""
+
+    low: int
+    high: int
+
+    @classmethod
+    def of(cls, doses: Floats) -> "Support":
+        doses, edge = np.sort(doses), min(MIN_SIMILAR_ROWS, (len(doses) + 1) // 2)
+        return cls(int(doses[edge - 1]), int(doses[-edge]))
+
+    def holds(self, doses: Floats) -> Bools:
+        return (self.low <= doses) & (doses <= self.high)
 
 
 class Forecast:
@@ -21,27 +40,58 @@ class Forecast:
 
     A plan exploits the errors of whatever chose it. The prior shrinks the errors that come from
     the data, and the `judges`, which had no say in the plan, do not share the sampler's errors.
+    No gain is claimed for a target whose exposed neighbours today lie outside the `support`.
     """
 
-    def __init__(self, model: Bayes, near: Neighborhood, item: int, prices: Prices) -> None:
+    def __init__(
+        self, model: Bayes, near: Neighborhood, item: int, prices: Prices, support: Support
+    ) -> None:
         own, effect = model.own_draws(near.targets, item), model.effect_draws(near.edges, item)
-        self.shown, half = prices.shown, len(own) // 2
+        self.shown, self.support, half = prices.shown, support, len(own) // 2
+        #: its logits count each target's exposed neighbours
+        self.ties = near.problem(np.zeros(len(near.targets)), np.ones(len(near.edges)), *prices)
+        self.supported = support.holds(self.ties.logits(self.shown))
+        effect = effect * np.repeat(self.supported, near.degree)
         self.planner = near.problem(own[:half].mean(axis=0), effect[:half].mean(axis=0), *prices)
         self.draws = [near.problem(*draw, *prices) for draw in zip(own, effect, strict=True)]
         self.judges = self.draws[half:]
+        self._flips = [flip_effects(judge) for judge in self.judges]
 
     def plans(self, budgets: Floats, free: Bools) -> Bools:
-        """The best plan for each budget that changes only the `free` candidates.
+        """The best plan for each of the rising budgets that changes only the `free` candidates.
 
-        A plan from which the judges expect no gain gives way to today's.
+        Changes that `_trim` drops are ruled out, and their money is spent again.
         """
-        whole = self.planner
-        base = whole.logits(self.shown & ~free)
-        problem = Problem(base, whole.effects[:, free], self.shown[free], whole.cost[free])
-        plans = np.tile(self.shown, (len(budgets), 1))
-        plans[:, free] = frontier(problem, budgets, steps=STEPS * len(budgets))
-        plans[self.extra_clicks(plans)["extra_clicks"].to_numpy() <= 0] = self.shown
-        return plans
+        whole, free, tried = self.planner, free.copy(), [self.shown]
+        for _ in range(ATTEMPTS):
+            base = whole.logits(self.shown & ~free)
+            problem = Problem(base, whole.effects[:, free], self.shown[free], whole.cost[free])
+            plans = np.tile(self.shown, (len(budgets), 1))
+            plans[:, free] = frontier(problem, budgets, steps=STEPS * len(budgets))
+            tried += map(self._trim, plans)
+            dropped = (plans != tried[-len(budgets) :]).any(axis=0)
+            if not dropped.any():
+                break
+            free &= ~dropped
+        known = np.array(tried)
+        affordable = whole.damage(known) <= budgets[:, None] * ROUNDING**2
+        return known[np.argmax(np.where(affordable, whole.clicks(known), -1), axis=1)]
+
+    def _trim(self, plan: Bools) -> Bools:
+        """Undo changes until each one gains, and no target is pushed past what the log has seen."""
+        plan = plan.copy()
+        while (changed := plan != self.shown).any():
+            gain, dose = self.credit(plan), self.ties.logits(plan)
+            drop = changed & (gain <= 0)
+            for target in np.flatnonzero(self.supported & ~self.support.holds(dose)):
+                friends = self.ties.effects[[target]].indices
+                excess = int(dose[target] - np.clip(dose[target], *self.support))
+                pushing = friends[changed[friends] & (plan[friends] == (excess > 0))]
+                drop[pushing[np.argsort(gain[pushing])[: abs(excess)]]] = True
+            if not drop.any():
+                break
+            plan ^= drop
+        return plan
 
     def chances(self, plan: Bools) -> Floats:
         """Each target's probability of a click."""
@@ -58,8 +108,8 @@ class Forecast:
     def credit(self, plan: Bools) -> Floats:
         """Each candidate's share of the extra clicks: a target's rise is split by logit added."""
         shares = []
-        for judge in self.judges:
+        for judge, flips in zip(self.judges, self._flips, strict=True):
             before, after = judge.logits(self.shown), judge.logits(plan)
             slope = (expit(after) - expit(before)) / np.where(after == before, 1, after - before)
-            shares.append(slope @ flip_effects(judge))
+            shares.append(slope @ flips)
         return np.mean(shares, axis=0) * (plan != self.shown)

@@ -1,7 +1,8 @@
 """A user's files as a log, a graph and a request, counting all that is merged or dropped."""
 
 import hashlib
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -9,13 +10,23 @@ import pandas as pd
 
 from prsn.arrays import Bools, Floats, Ints
 from prsn.data.ids import Ids
-from prsn.data.network import Graph, Log, random_split
+from prsn.data.network import TEST, TRAIN, Graph, Log
 from prsn.data.reading import Layout, Source, read_table
-from prsn.errors import InputError
+from prsn.data.table import Table
+from prsn.errors import InputError, require_known
+from prsn.files import ESCAPED
 
+TIES = ["one-way", "mutual"]
 MAX_TRIPLES = 50_000_000  # pairs of a log row and a neighbour who was shown its item
 MAX_TARGETS = 10_000
 MAX_TARGET_EDGES = 500_000
+
+
+class Coins(NamedTuple):
+    """For each row: its chance of being shown, and a number that rows drawn together share."""
+
+    propensity: Floats
+    cluster: Ints
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +38,8 @@ class Records:
     log: Log
     graph: Graph
     counts: dict[str, int]
+    coins: Coins | None  #: if the log is an experiment
+    columns: list[str]  #: those that the log has
 
     def digest(self) -> str:
         """A checksum of everything that a fit depends on."""
@@ -35,6 +48,9 @@ class Records:
         times = [] if log.times is None else [log.times]
         for array in log.users, log.items, log.clicks, graph.users, graph.neighbors, *times:
             total.update(array.astype("<i8").tobytes())
+        if log.shown is not None:
+            for column in log.shown, log.split, *(self.coins or ()):
+                total.update(column.astype("<f8").tobytes())
         return total.hexdigest()
 
 
@@ -45,32 +61,38 @@ class Prices(NamedTuple):
     cost: Floats
 
 
-def read_records(log: Source, edges: Source, layout: Layout, seed: int) -> Records:
-    """Repeated (user, item) rows become one, with any click and the earliest time."""
-    rows = read_table(log, "the log", ["user", "item", "clicked"], ["time"], layout=layout)
-    ties = read_table(edges, "the edges", ["user", "neighbor"], layout=layout)
-    who, what, clicked = rows.ids("user"), rows.ids("item"), rows.flags("clicked")
-    if clicked.all() or not clicked.any():
-        raise InputError(f"{rows.name} needs rows that were clicked and rows that were not.")
-    ends = ties.ids("user"), ties.ids("neighbor")
+def read_records(
+    log: Source, edges: Source, layout: Layout, ties: str | None, elsewhere: Sequence[str] = ()
+) -> Records:
+    """Rows of one user and item become one, clicked if any was, unless their times differ."""
+    if ties is not None:
+        require_known("kind of ties", ties, TIES)
+    columns = ["user", "item", "clicked"], ["time", "shown", "propensity", "cluster"]
+    rows = read_table(log, "the log", *columns, layout=layout, elsewhere=elsewhere)
+    links = read_table(edges, "the edges", ["user", "neighbor"], layout=layout)
+    who, ends = rows.ids("user"), (links.ids("user"), links.ids("neighbor"))
+    what = rows.ids("item")
+    if "propensity" in rows:  # experiment.csv puts an apostrophe before ids that look like formulas
+        plain = who.str.removeprefix("'")
+        who = plain.where(plain.isin(pd.concat(ends)) & plain.str.match(ESCAPED), who)
     users, items = Ids("user", who, *ends), Ids("item", what)
-    pairs, row = np.unique(users.find(who) * len(items) + items.find(what), return_inverse=True)
-    times = pd.Series(rows.times("time")).groupby(row).min().to_numpy() if "time" in rows else None
-    clicks = np.bincount(row, clicked) > 0
-    split = random_split(len(pairs), np.random.default_rng(seed))
-    cleaned = Log(len(users), len(items), *np.divmod(pairs, len(items)), clicks, split, times)
+    cleaned, coins = _merge(rows, users.find(who), items.find(what), len(users), len(items))
 
     listener, speaker = map(users.find, ends)
-    graph = Graph.from_edges(listener, speaker, len(users))
+    listed = Graph.from_edges(listener, speaker, len(users))
+    graph = listed.mutual() if ties == "mutual" else listed
     logged = np.bincount(cleaned.users, minlength=len(users)) > 0
     matched = logged[graph.users] & logged[graph.neighbors]
     if not matched.any():
-        sample = f"ids like {ends[0].iloc[0]!r}" if len(ties) else "no rows"
+        sample = f"ids like {ends[0].iloc[0]!r}" if len(links) else "no rows"
         raise InputError(
-            f"No edge matches the log: {ties.name} has {sample}, and {rows.name} has users like "
+            f"No edge matches the log: {links.name} has {sample}, and {rows.name} has users like "
             f"{who.iloc[0]!r}. An edge must join two different users of the log."
         )
-    if (triples := _estimate_triples(cleaned, graph)) > MAX_TRIPLES:
+    triples = max(
+        _estimate_triples(cleaned, graph), _estimate_triples(cleaned, graph.mutual()) // 2
+    )
+    if triples > MAX_TRIPLES:
         raise InputError(
             f"The log's rows have about {triples:,} exposed neighbours in all, over the limit of "
             f"{MAX_TRIPLES:,}. Keep fewer items."
@@ -82,11 +104,61 @@ def read_records(log: Source, edges: Source, layout: Layout, seed: int) -> Recor
         "log rows": len(cleaned),
         "edges": len(graph),
         "repeated log rows merged": len(rows) - len(cleaned),
-        "repeated edges merged": len(ties) - loops - len(graph),
+        "repeated edges merged": len(links) - loops - len(listed),
         "self loops dropped": loops,
         "edges kept although an end has no log rows": int(np.sum(~matched)),
     }
-    return Records(users, items, cleaned, graph, counts)
+    if ties == "mutual":
+        counts["reverse edges added"] = len(graph) - len(listed)
+    if cleaned.shown is not None:
+        counts["rows not shown"] = int(np.sum(~cleaned.shown))
+        counts["rows without an outcome"] = int(np.sum(cleaned.split != TRAIN))
+    return Records(users, items, cleaned, graph, counts, coins, list(rows.cells))
+
+
+def _merge(
+    rows: Table, users: Ints, items: Ints, n_users: int, n_items: int
+) -> tuple[Log, Coins | None]:
+    """The log in order of user, item and time. A row without an outcome is not for training."""
+    shown = rows.flags("shown") if "shown" in rows else np.ones(len(rows), bool)
+    known = np.ones(len(rows), bool)
+    if randomised := "propensity" in rows and not shown.all():
+        known = (rows.text("clicked").str.strip() != "").to_numpy()
+        if not known.any():
+            raise InputError(f"{rows.name} has no outcomes yet. Fill in its column clicked.")
+    clicked = np.zeros(len(rows), bool)
+    clicked[known] = replace(rows, cells=rows.cells[known]).flags("clicked")
+    if clicked[known].all() or not clicked.any():
+        raise InputError(f"{rows.name} needs rows that were clicked and rows that were not.")
+    if not shown.any():
+        raise InputError(f"{rows.name} has no row in which the item was shown.")
+    times = rows.times("time") if "time" in rows else np.zeros(len(rows), int)
+    pairs = np.unique(users * n_items + items, return_inverse=True)[1]
+    _, first, row = np.unique(pairs * len(rows) + times, return_index=True, return_inverse=True)
+    log = Log(
+        n_users,
+        n_items,
+        users[first],
+        items[first],
+        clicks=np.bincount(row, clicked) > 0,
+        split=np.where(np.bincount(row, known) > 0, TRAIN, TEST),
+        times=times[first] if "time" in rows else None,
+        shown=None if shown.all() else np.bincount(row, shown) > 0,
+    )
+    if not randomised:
+        return log, None
+    chance = rows.numbers("propensity")
+    rows.refuse("propensity", (chance < 0) | (chance > 1), "a chance lies between 0 and 1")
+    rows.refuse("propensity", chance == ~shown, "this contradicts whether the row was shown")
+    cluster = log.pairs[row]
+    if "cluster" in rows:  # a row without one was drawn alone
+        named = (rows.text("cluster").str.strip() != "").to_numpy()
+        labels = replace(rows, cells=rows.cells[named]).ids("cluster")
+        cluster[named] = len(log) + Ids("cluster", labels).find(labels)
+    for name, values in {"shown": shown, "propensity": chance, "cluster": cluster}.items():
+        rule = "another row of this user and item has another value"
+        rows.refuse(name, values != values[first][row], rule)
+    return log, Coins(chance[first], np.unique(cluster[first], return_inverse=True)[1])
 
 
 def read_targets(source: Source, records: Records, layout: Layout, counts: dict[str, int]) -> Ints:
@@ -106,10 +178,11 @@ def read_targets(source: Source, records: Records, layout: Layout, counts: dict[
 
 
 def read_prices(
-    source: Source, users: Ids, candidates: Ints, layout: Layout, counts: dict[str, int]
+    source: Source, records: Records, candidates: Ints, layout: Layout, counts: dict[str, int]
 ) -> Prices:
     """A candidate is shown today only if the file says so."""
-    table = read_table(source, "the costs", ["user", "cost"], ["shown"], layout=layout)
+    users, columns = records.users, (["user", "cost"], ["shown"])
+    table = read_table(source, "the costs", *columns, layout=layout, elsewhere=records.columns)
     shown = table.flags("shown") if "shown" in table else False
     listed = pd.DataFrame(
         {"user": table.ids("user"), "cost": table.numbers("cost"), "shown": shown}

@@ -23,6 +23,7 @@ for command in (
     experiments.report,
     experiments.check,
     steer.example,
+    steer.spillover,
     steer.steer,
     steer.holdout,
     rank.rank,

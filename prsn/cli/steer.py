@@ -2,24 +2,54 @@
 
 import shlex
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
 from prsn.cli.options import Columns, Encoding, Separator, layout
+from prsn.errors import InputError
 
-COLUMNS = ["user", "item", "clicked", "time", "neighbor", "cost", "shown"]
+if TYPE_CHECKING:
+    from prsn.advise.advice import Advice
+    from prsn.advise.spillover import Spillover
+
+COLUMNS = ["user", "item", "clicked", "time", "neighbor", "cost", "shown", "propensity", "cluster"]
+Log = Annotated[
+    Path, Argument(help="Columns user, item, clicked; optionally time, shown, propensity, cluster.")
+]
+Edges = Annotated[Path, Argument(help="Columns user and neighbor, who influences the user.")]
+Ties = Annotated[str | None, Option(help="mutual, or one-way: as listed, which is the default.")]
+
+
+def spillover(
+    log: Log,
+    edges: Edges,
+    out: Annotated[Path, Option(help="The folder for report.html and report.json.")],
+    ties: Ties = None,
+    seed: Annotated[int, Option(help="Fixes the coins of the experiment that is offered.")] = 0,
+    columns: Columns = None,
+    separator: Separator = None,
+    encoding: Encoding = "utf-8",
+) -> None:
+    """Test whether neighbours move each other's clicks, and by how much."""
+    from prsn.advise.report import check_report_folder
+    from prsn.advise.spillover import spillover
+
+    check_report_folder(out, None, [log, edges])
+    files = layout(COLUMNS, columns, separator, encoding)
+    _finish(spillover(log, edges, ties=ties, layout=files, seed=seed), out)
 
 
 def steer(
-    log: Annotated[Path, Argument(help="Columns user, item, clicked and, optionally, time.")],
-    edges: Annotated[Path, Argument(help="Columns user and neighbor, who influences the user.")],
-    item: Annotated[str, Option(help="The item's id in the log.")],
+    log: Log,
+    edges: Edges,
+    item: Annotated[list[str], Option(help="The item's id in the log.")],
     targets: Annotated[Path, Option(help="Column user: the people who should click.")],
     budget: Annotated[float, Option(help="The most that the changes may cost in all.")],
     out: Annotated[Path, Option(help="The folder for plan.csv, report.json and report.html.")],
     costs: Annotated[Path | None, Option(help="Columns user, cost and, optionally, shown.")] = None,
     protect: Annotated[Path | None, Option(help="Column user: people not to touch.")] = None,
+    ties: Ties = None,
     model: Annotated[Path | None, Option(help="Save the fit here, or reuse it.")] = None,
     seed: Annotated[int, Option(help="Fixes every random choice.")] = 0,
     columns: Columns = None,
@@ -28,20 +58,25 @@ def steer(
 ) -> None:
     """Plan whom to show an item to, from your own exposure log and graph."""
     from prsn.advise.advisor import Advisor
-    from prsn.files import check_folder
+    from prsn.advise.report import check_report_folder
 
-    check_folder(out, "plan.csv", [log, edges, targets, costs, protect, model])
-    advisor = Advisor(
-        log, edges, model=model, layout=layout(COLUMNS, columns, separator, encoding), seed=seed
-    )
-    advice = advisor.plan(item, targets, budget, costs=costs, protect=protect)
-    advice.write(out)
-    print("Read:", ", ".join(f"{name} {count:,}" for name, count in advice.counts.items() if count))
-    for check in advice.checks.itertuples():
-        print(
-            f"{check.check.capitalize()} {'passed' if check.passed else 'FAILED'}. {check.finding}"
-        )
-    print(f"\nVerdict: {advice}\nReport: {out / 'report.html'}")
+    if len(item) > 1:
+        raise InputError("Give --item once. For another item, run again with another --out.")
+    check_report_folder(out, item[0], [log, edges, targets, costs, protect, model])
+    files = layout(COLUMNS, columns, separator, encoding)
+    advisor = Advisor(log, edges, ties=ties, model=model, layout=files, seed=seed)
+    _finish(advisor.plan(item[0], targets, budget, costs=costs, protect=protect), out)
+
+
+def _finish(result: "Advice | Spillover", out: Path) -> None:
+    from prsn.advise.report import offer
+
+    result.write(out)
+    print("Read:", ", ".join(f"{name} {count:,}" for name, count in result.counts.items() if count))
+    print(*result.notes, f"\nVerdict: {result}", sep="\n")
+    if result.trial and len(result.experiment):
+        print(f"To settle it, run the experiment in {out / 'experiment.csv'}.", offer(result.trial))
+    print(f"Report: {out / 'report.html'}")
 
 
 def holdout(
@@ -64,6 +99,8 @@ def holdout(
         f"are worth {result.extra_clicks:,.2f} extra clicks (90% interval {result.low:,.2f} to "
         f"{result.high:,.2f}). The model predicted {result.predicted:,.2f}."
     )
+    if result.missing:
+        print(f"Targets with no outcome, taken to be like the rest: {result.missing:,.0f}.")
 
 
 def example(

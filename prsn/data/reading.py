@@ -50,6 +50,7 @@ def read_table(
     *,
     layout: Layout | None = None,
     others: bool = False,
+    elsewhere: Sequence[str] = (),
 ) -> Table:
     """Read CSV, TSV, Parquet, JSON Lines or a DataFrame. Blank rows are skipped.
 
@@ -60,12 +61,20 @@ def read_table(
         optional: Columns to keep if they exist, required once `layout` renames them.
         layout: The user's column names, separator and encoding.
         others: Keep every other named column too, under its own name.
+        elsewhere: Optional columns whose renaming may be meant for another file.
     """
     layout = layout or Layout()
     name = f"{what} DataFrame" if isinstance(source, pd.DataFrame) else str(source)
 
     def choose(header: Iterable[object]) -> dict[str, int]:
-        return _choose_columns([str(h) for h in header], name, required, optional, layout, others)
+        names = [str(h) for h in header]
+        folded = {h.strip().casefold() for h in names}
+        renamed = {
+            ours: theirs
+            for ours, theirs in layout.columns.items()
+            if ours not in elsewhere or theirs.strip().casefold() in folded
+        }
+        return _choose_columns(names, name, required, optional, renamed, others)
 
     if isinstance(source, pd.DataFrame):
         _check_rows(len(source), name)
@@ -112,14 +121,14 @@ def _choose_columns(
     name: str,
     required: Sequence[str],
     optional: Sequence[str],
-    layout: Layout,
+    renamed: Mapping[str, str],
     others: bool,
 ) -> dict[str, int]:
     """Our name for each column to keep, mapped to its position in the header."""
     folded = [h.strip().casefold() for h in header]
     chosen: dict[str, int] = {}
     for ours in (*required, *optional):
-        theirs = layout.columns.get(ours, ours)
+        theirs = renamed.get(ours, ours)
         accepted = [theirs.strip().casefold(), *{ours} & {"user", "item"}]
         found = next((column for column in accepted if column in folded), None)
         if found is None and (ours in required or theirs != ours):

@@ -66,7 +66,8 @@ def rank(
         raise InputError(f"k must be at least 1, not {k}.")
     device, layout = str(pick_device(device)), layout or Layout()
     if out is not None:
-        check_folder(Path(out), "recommendations.csv", [interactions, items, users])
+        names, inputs = ["recommendations.csv", "report.json"], [interactions, items, users]
+        check_folder(Path(out), names, inputs, lambda report: names * ("method" in report))
     needed = ["user", "item"] + ["rating"] * (min_rating is not None)
     log = read_table(interactions, "the interactions", needed, ["clicked"], layout=layout)
     named = list(dict.fromkeys([*text, *numeric]))

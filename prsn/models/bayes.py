@@ -51,6 +51,8 @@ class Bayes:
             "voices": np.empty((log.n_users, len(slots)), np.float32),
             "centre": np.empty(len(slots), np.float32),
         }
+        if posterior.offsets.size:
+            fitted["now"] = np.empty((log.n_items, len(slots)), np.float32)
         probabilities, spillover = np.zeros(len(log)), np.empty((n_kept, 2))
         for sweep, _ in enumerate(islice(chain, burn_in, self.sweeps)):
             draw = posterior.draw
@@ -86,8 +88,12 @@ class Bayes:
         return self.fitted["probabilities"]
 
     def own_draws(self, users: Ints, item: int) -> Floats:
-        """Draws of `own`, shape (draws, len(users)), in the order in which they were made."""
-        return (self.shared["base"] + self._taste(users, item)).T
+        """Draws of `own`, shape (draws, len(users)), in the order in which they were made.
+
+        If the log had times, they hold for its end.
+        """
+        now = self.fitted["now"][item] if "now" in self.fitted else 0
+        return (self.shared["base"] + now + self._taste(users, item)).T
 
     def effect_draws(self, edges: Ints, item: int) -> Floats:
         """Draws of `effect`, shape (draws, len(edges)). Draw d belongs with `own_draws` d."""

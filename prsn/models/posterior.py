@@ -5,15 +5,15 @@
     f(u,i)     = user bias + item bias + Σ_k scale_k x_uk y_ik
     s(u,i)     = f + bend √(1 + f²) + controls, less its mean over the log
     logit(u,i) = base + s(u,i) + Σ_{v in N(u)} o_v voice_v (lift + strength s(v,i)) / |N(u)|^power
-                 + echo Σ_{friends v} o_v s(v,i) / √(number of friends)
+                 + echo Σ_{friends v} o_v s(v,i) / √(number of friends) + offset
 
 The controls and the echo soak up what friends have in common (see `prsn.models.clues.Circles`).
+The offset holds trends in time (see `prsn.models.offsets`).
 Every unknown has a normal prior. Those of users and items have variance 1, and a mean that is a
 regression on what the exposure log shows about them. A voice is log-normal with a learned spread.
 """
 
 from collections.abc import Collection
-from dataclasses import replace
 from typing import NamedTuple
 
 import numba
@@ -22,6 +22,7 @@ import numpy as np
 from prsn.arrays import Floats, Ints
 from prsn.data.network import TRAIN, Graph, Log
 from prsn.models.clues import circles, exposure_counts, regression_basis
+from prsn.models.offsets import Offsets
 
 # The unknowns that all users share, with their prior standard deviations. Each has prior mean 0.
 SHARED = dict(base=5.0, lift=1.0, strength=1.0, power=0.5, bend=0.5, spread=0.5, echo=0.25)
@@ -44,6 +45,7 @@ class Draw(NamedTuple):
     items: Floats  #: each item's bias and traits, shape (1 + rank, items)
     voices: Floats  #: shape (users,)
     centre: Floats  #: the mean that is taken from s
+    now: Floats  #: each item's offset under a plan, shape (items,)
     logits: Floats  #: for the log's rows in the posterior's `order`
 
 
@@ -55,8 +57,7 @@ class Posterior:
 
     def __init__(self, log: Log, graph: Graph, rank: int, without: Collection[str] = ()) -> None:
         self.order = np.lexsort((log.users, log.items // 16))  # blocks of items suit the cache
-        columns = {k: v[self.order] for k, v in vars(log).items() if isinstance(v, np.ndarray)}
-        log = replace(log, **columns)  # type: ignore[arg-type]
+        log = log.take(self.order)
         rows, sources, _ = log.exposed_neighbors(graph)
         self.users, self.items, self.rows, self.sources, self.every_row = (
             each.astype(np.uint32)
@@ -77,29 +78,30 @@ class Posterior:
         left_out = without if self.trained[rows].any() else [*without, "neighbors"]
         held = {name for part in left_out for name in PARTS[part]}
         self.prior_scale = np.array([sd * (k not in held) for k, sd in SHARED.items()], np.float32)
-        self.shapes = [(len(SHARED),), (len(self.controls),), (rank + 2,)]
+        self.offsets = Offsets(log)
+        self.shapes = [(len(SHARED),), (len(self.controls),), (rank + 2,), (self.offsets.size,)]
         self.shapes += [(rank + 2, log.n_users), (rank + 1, log.n_items)]  # type: ignore[list-item]
         self.cuts = np.cumsum([0, *map(np.prod, self.shapes)]).tolist()
 
     def split(self, position: Floats) -> list[Floats]:
-        """Views: shared, controls, scales, users (bias, tastes, voice) and items (bias, traits)."""
+        """Views: shared, controls, scales, offsets, users (bias, tastes, voice), and items."""
         spans = zip(self.cuts, self.cuts[1:], self.shapes, strict=False)
         return [position[first:last].reshape(shape) for first, last, shape in spans]
 
     def start(self, rng: np.random.Generator) -> tuple[Floats, Floats]:
         """A position with random tastes, small scales and no spillover, and its stiffness."""
         position = rng.standard_normal(self.cuts[-1], np.float32)
-        shared, weights, scales, _, _ = self.split(position)
-        shared[:], weights[:], scales[:] = 0, 0, 0.1
+        shared, weights, scales, offsets, _, _ = self.split(position)
+        shared[:], weights[:], scales[:], offsets[: self.offsets.n_shared] = 0, 0, 0.1, 0
         rate = (self.clicks @ self.trained + 1) / (self.trained.sum() + 2)
         shared[0] = np.log(rate / (1 - rate)) / SHARED["base"]
         stiffness = np.ones_like(position)
-        stiffness[: self.cuts[3]] += self.trained.sum()
+        stiffness[: self.cuts[3] + self.offsets.n_shared] += self.trained.sum()
         return position, stiffness
 
     def gradient(self, position: Floats) -> Floats:
         """The log posterior's gradient: the formula forwards, then the chain rule backwards."""
-        shared, weights, scales, users, items = self.split(position)
+        shared, weights, scales, offsets, users, items = self.split(position)
         base, lift, strength, power, bend, spread, echo = shared = shared * self.prior_scale
         x, y, voices = users[:-1] * scales[1:, None], items.copy(), np.exp(spread * users[-1])
         y[0] *= scales[0]
@@ -114,7 +116,9 @@ class Posterior:
         mine, theirs, share, _ = self.circles
         circle = share * _pass(s, theirs, mine, len(s))
         logits = base + s + heard + echo * circle
-        self.draw = Draw(shared, x, y, voices, centre, logits)
+        if len(offsets):
+            logits += self.offsets.rows(offsets)
+        self.draw = Draw(shared, x, y, voices, centre, self.offsets.now(offsets), logits)
 
         error = (self.clicks - 0.5 - 0.5 * np.tanh(0.5 * logits)) * self.trained  # y − σ(logit)
         d_said = _pass(error * tie, self.rows, self.sources, len(s))
@@ -126,11 +130,12 @@ class Posterior:
         d_x, d_y = _score_gradients(x, y, self.users, self.items, d_s * (1 + bend * f / root))
 
         gradient = -position  # the standard normal prior
-        d_shared, d_weights, d_scales, d_users, d_items = self.split(gradient)
+        d_shared, d_weights, d_scales, d_offsets, d_users, d_items = self.split(gradient)
         d_power, d_spread = -(error * heard) @ self.row_log_degree, d_voice @ users[-1]
         slopes = error.sum(), d_message.sum(), d_message @ s, d_power, d_s @ root, d_spread
         d_shared += self.prior_scale * (*slopes, error @ circle)
         d_weights += self.controls @ d_s
+        d_offsets += self.offsets.gradient(offsets, error)
         d_scales += [d_y[0] @ items[0], *np.einsum("kn,kn->k", d_x, users[:-1])]
         d_y[0] *= scales[0]
         # The priors pull towards the regression on the counts, whose weights are integrated out.

@@ -15,7 +15,7 @@ class Neighborhood:
     """
 
     def __init__(self, graph: Graph, targets: Ints) -> None:
-        self.targets = targets
+        self.targets, self.degree = targets, graph.degree[targets]
         owner, self.edges = graph.edges_of(targets)
         neighbors = graph.neighbors[self.edges]
         position = np.full(graph.n_users, -1)

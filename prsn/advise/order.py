@@ -1,0 +1,160 @@
+"""Spillover in a timed log, from whether a neighbour saw the item before the user or after.
+
+Take as given who was ever shown an item. If the order in which they saw it is luck, then
+
+::
+
+    z(u, i, t) = Σ_{v in N(u) ever shown i} ( 1[v was shown i before t] − F_i(t) )
+
+has mean zero whatever the trends and tastes, where F_i(t) is the share of the item's other users
+who were shown it before t. Only influence can then tie z to clicks. Where the order is visibly not
+luck, a narrower comparison takes over, and where none is left the log cannot answer.
+"""
+
+import numpy as np
+import pandas as pd
+
+from prsn.advise.finding import CLICK, LIKING, MEAN, Finding, Statistic, tests, unexplained
+from prsn.advise.sample import Friends, Sample
+from prsn.arrays import Floats, Ints
+from prsn.data.network import Log
+
+WINDOW = 0.1  # "close in time": within this share of an item's first exposures
+REPEATS = [2, 3, 5]  # users are compared with those who saw the item about as often
+
+REACTS = "The platform shows an item to the followers of those who clicked it"
+SPREADS = (
+    "Users tend to be shown an item just after a neighbour was, even one who ignored it. So those "
+    "with an exposed neighbour were chosen differently from the rest."
+)
+TOGETHER = (
+    "Friends are shown an item at related times, as in a promotion or when the platform reacts to "
+    "their clicks"
+)
+
+
+def by_order(sample: Sample) -> Finding:
+    sums = _sums(sample)
+    fit = sample.regression([sums["ever"]])
+    dose = fit.net(sample.dose)
+    forward = {name: fit.net(sums[name]) for name in (MEAN, LIKING, CLICK)}
+    slopes = {name: fit.slope(z, dose if name == MEAN else None) for name, z in forward.items()}
+    followers = fit.slope(fit.net(sums["followers"])).z
+    patterns = reacts, leads, alike, echoes, late = [
+        Statistic("clicks bring the item to followers", -followers),
+        Statistic("neighbours see items first", sample.mean(sums["lead"], sums["one-way"]).z),
+        Statistic("friends' times are alike", sample.mean(sums["close"], sums["firsts"]).z),
+        Statistic("earlier followers predict clicks", followers),
+        Statistic(
+            "later neighbours' times predict clicks", abs(fit.slope(fit.net(sums["late"])).z)
+        ),
+    ]
+
+    if reacts.found or leads.found:
+        jump = abs(sample.mean(sums["window"], sums["in window"]).z)
+        patterns.append(spreads := Statistic("views bring the item to followers", jump))
+        if spreads.found:
+            return Finding("close in time", patterns, obstacle=SPREADS)
+        z = fit.net(sums["window"])
+        effect = fit.slope(z, dose)
+        cause = REACTS if reacts.found else "Neighbours are shown items before their followers"
+        obstacle = f"{cause}, and neighbours who did not click show no clear effect."
+        found = tests({MEAN: effect}, negative=False)
+        left = unexplained(sample.dose, dose, z)
+        return Finding("close in time", patterns, found, effect, slopes[MEAN], obstacle, left)
+
+    if alike.found or echoes.found or late.found:
+        if not sample.directed:
+            obstacle = f"{TOGETHER}. With mutual ties, that cannot be told from influence."
+            return Finding("order", patterns, obstacle=obstacle)
+        net = {name: fit.net(sums[f"net {name}"]) for name in forward}
+        nets = {name: fit.slope(z, dose if name == MEAN else None) for name, z in net.items()}
+        seeming = any(test.found for test in tests(slopes))
+        obstacle = f"{TOGETHER}, and followers predict clicks about as well as neighbours do."
+        left = unexplained(sample.dose, dose, net[MEAN])
+        found, design = tests(slopes, nets), "order, net of followers"
+        return Finding(design, patterns, found, nets[MEAN], None, obstacle * seeming, left)
+
+    # On a mutual tie, a platform that reacts to clicks looks like a negative effect.
+    obstacle, found = "", tests(slopes)
+    if slopes[MEAN].value < 0 and found[0].found and not sample.directed:
+        later = sample.regression([sample.dose])
+        drawn = later.slope(later.net(sums["ever"])).z
+        patterns.append(Statistic("clicks predict friends' later exposure", drawn))
+        if patterns[-1].found:
+            obstacle = "A user's click predicts that their friends are shown the item later."
+            found = tests(slopes, negative=False)
+    left = unexplained(sample.dose, dose, forward[MEAN])
+    return Finding("order", patterns, found, slopes[MEAN], None, obstacle, left)
+
+
+def _sums(sample: Sample) -> dict[str, Floats]:
+    """Every statistic of this file, as a sum over each row's exposed friends."""
+    log, times = sample.log, sample.log.times
+    assert times is not None
+    first = log.first_exposures == np.arange(len(log))
+    stratum = np.digitize(np.bincount(log.pairs, log.shown), REPEATS)[log.pairs]
+    before, after = _shares(log, times, stratum)
+    rank = _ranks(times, log.items * (len(REPEATS) + 1) + stratum, first)
+    nearby = np.minimum(rank + WINDOW, 1) - np.maximum(rank - WINDOW, 0)
+    # A row's place among those who ignored the item. Its window is as wide on both sides.
+    earlier, later = _shares(log, times, 1 * sample.ever_clicked)[:, 0]
+    ignored_rank = _ranks(times, 2 * log.items + sample.ever_clicked, first)
+    place = (earlier + 1 - later) / 2
+    width = np.minimum(WINDOW, np.minimum(place, 1 - place))
+    opinions = {MEAN: np.ones(len(log)), LIKING: sample.tastes.liking}
+    opinions[CLICK] = sample.regression().outcome
+
+    def terms(tie: Friends) -> dict[str, np.ndarray]:
+        rows, sources, neighbor, follower = tie
+        lead = np.sign(times[rows] - times[sources])
+        b, a = before[stratum[sources], rows], after[stratum[sources], rows]
+        order = (lead != 0) * ((lead > 0) - b / np.maximum(a + b, 1e-9))
+        one_way, direction = neighbor & ~follower, 1.0 * neighbor - follower
+        close = np.abs(rank[rows] - rank[sources]) < WINDOW
+        inside = np.abs(ignored_rank[sources] - place[rows]) < width[rows]
+        inside &= one_way & ~sample.ever_clicked[sources] & (lead != 0)
+        chance = nearby[rows] + nearby[sources] - (2 * WINDOW - WINDOW**2)
+        signed = {name: order * opinion[sources] for name, opinion in opinions.items()}
+        return {
+            **{name: values * neighbor for name, values in signed.items()},
+            **{f"net {name}": values * direction for name, values in signed.items()},
+            "ever": neighbor,
+            "followers": order * ~neighbor,
+            "lead": order * one_way,
+            "one-way": one_way,
+            "close": (close - chance) * first[rows],
+            "firsts": first[rows],
+            "late": (neighbor & (lead < 0)) * (rank[sources] - 1 + a / 2),
+            "window": inside * lead / 2,
+            "in window": inside,
+        }
+
+    return sample.sum(terms)
+
+
+def _shares(log: Log, times: Floats, stratum: Ints) -> Floats:
+    """Of each stratum's other users of a row's item, the shares first shown it before the row and
+    after it. Shape (2, strata, rows)."""
+    own, moments = log.first_exposures, np.unique(times, return_inverse=True)[1]
+    start = log.items.astype(np.int64) * len(log)
+    keys, shares = start + moments, np.zeros((2, stratum.max() + 1, len(log)), np.float32)
+    for k in np.unique(stratum):
+        mine = (own >= 0) & (stratum == k)
+        firsts = np.sort(keys[mine & (own == np.arange(len(log)))])
+        low, left, right, high = np.searchsorted(firsts, [start, keys, keys + 1, start + len(log)])
+        counts = [
+            left - low - (mine & (keys[own] < keys)),
+            high - right - (mine & (keys[own] > keys)),
+        ]
+        shares[:, k] = counts / np.maximum(high - low - mine, 1)
+    return shares
+
+
+def _ranks(times: Floats, groups: Ints, first: np.ndarray) -> Floats:
+    """Each first exposure's place in its group, uniform on (0, 1). Luck orders equal times."""
+    rng, ranks = np.random.default_rng(0), np.zeros(len(times))
+    rows = rng.permutation(np.flatnonzero(first))
+    grouped = pd.Series(times[rows]).groupby(groups[rows])
+    ranks[rows] = (grouped.rank("first") - rng.random(len(rows))) / grouped.transform("size")
+    return ranks

@@ -1,0 +1,121 @@
+"""Linear regression with fixed effects, one instrument and clustered errors."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy.sparse import csr_array, diags_array, sparray
+from scipy.sparse.linalg import aslinearoperator, cg
+from scipy.special import ndtri, stdtr, stdtrit
+
+from prsn.arrays import Floats, Ints
+
+MIN_ROWS = 30  # with fewer rows in which the instrument varies, a clustered error means nothing
+
+
+class Slope(NamedTuple):
+    """An estimate, its standard error, and the error's degrees of freedom. NaN if unknown."""
+
+    value: float = np.nan
+    error: float = np.nan
+    freedom: float = np.nan
+
+    @property
+    def z(self) -> float:
+        """The normal score that is as rare as value / error is under Student's t; 0 if unknown."""
+        if not self.error > 0:
+            return 0.0
+        tail = max(stdtr(self.freedom, -abs(self.value) / self.error), 1e-300)
+        return float(-np.sign(self.value) * ndtri(tail))
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        """The 90% interval."""
+        margin = float(stdtrit(self.freedom, 0.95)) * self.error
+        return self.value - margin, self.value + margin
+
+
+class Regression:
+    """Slopes of one outcome, net of fixed effects and controls.
+
+    Args:
+        outcome: Shape (rows,).
+        effects: For each set of fixed effects, every row's level, numbered from 0.
+        controls: Columns of shape (rows,).
+        clusters: For each way of grouping dependent rows, every row's group. A slope takes the
+            way that gives it the widest interval.
+    """
+
+    def __init__(
+        self,
+        outcome: Floats,
+        effects: Sequence[Ints],
+        controls: Sequence[Floats] = (),
+        clusters: Sequence[Ints] = (),
+    ) -> None:
+        starts = np.cumsum([0, *(levels.max(initial=0) + 1 for levels in effects)])
+        columns = (np.column_stack(effects) + starts[:-1]).ravel()
+        entries = np.ones(len(columns)), columns, np.arange(len(outcome) + 1) * len(effects)
+        self._dummies = csr_array(entries, (len(outcome), starts[-1]))
+        self._scale = diags_array(1 / np.bincount(columns, minlength=starts[-1]).clip(1))
+        self._basis: list[Floats] = []
+        for control in controls:
+            if (column := self.net(control)).any():
+                self._basis.append(column / np.linalg.norm(column))
+        self.outcome, self.clusters = self.net(outcome), clusters
+
+    def net(self, column: Floats) -> Floats:
+        """What the fixed effects and controls leave of a column; exact zeros if they explain it."""
+        dummies, column = self._dummies, np.asarray(column, float)
+        normal = aslinearoperator(dummies.T) @ aslinearoperator(dummies)
+        size = np.linalg.norm(column)
+        fitted = cg(normal, dummies.T @ column, rtol=1e-8, atol=1e-9 * size, M=self._scale)[0]
+        left = column - dummies @ fitted
+        for control in self._basis:
+            left -= control * (control @ left)
+        return left * (np.linalg.norm(left) > 1e-5 * size)
+
+    def slope(
+        self, instrument: Floats, dose: Floats | None = None, draws: sparray | None = None
+    ) -> Slope:
+        """The outcome's slope in `dose`, using only the variation that `instrument` gives it.
+
+        ::
+
+            slope = Σ z y / Σ z d        error² = G / (G − 1) Σ_groups (Σ z e)² / (Σ z d)²
+
+        Here e = y − slope d. Both columns must have been through `net`; without a dose, this is
+        least squares. If `draws` (rows, draws) splits the raw instrument by the random draw
+        behind each part, the draws are the groups.
+        """
+        dose = instrument if dose is None else dose
+        strength = instrument @ dose
+        if np.count_nonzero(instrument) < MIN_ROWS or strength <= 0:
+            return Slope()
+        value = float(instrument @ self.outcome / strength)
+        residual = self.outcome - value * dose
+        if draws is None:
+            pulls, weights = instrument * residual, instrument**2
+            ways = [(np.bincount(g, pulls), np.bincount(g, weights)) for g in self.clusters]
+        else:
+            ways = [(draws.T @ residual, draws.power(2).sum(axis=0))]
+        slopes = [_clustered(value, pulls / strength, weights) for pulls, weights in ways]
+        return slopes[int(np.argmax([slope.interval[1] for slope in slopes]))]
+
+
+def mean(totals: Floats, counts: Floats, groups: Ints) -> Slope:
+    """Σ totals / Σ counts, with an error clustered by `groups`."""
+    if counts.sum() < MIN_ROWS:
+        return Slope()
+    value = float(totals.sum() / counts.sum())
+    pulls = np.bincount(groups, totals - value * counts) / counts.sum()
+    return _clustered(value, pulls, np.bincount(groups, counts))
+
+
+def _clustered(value: float, pulls: Floats, weights: np.ndarray) -> Slope:
+    """A few heavy groups count as a few, however many light ones there are."""
+    groups = np.count_nonzero(weights)
+    if groups < 2:
+        return Slope()
+    error = np.sqrt(groups / (groups - 1) * (pulls @ pulls))
+    return Slope(value, float(error), float(max(weights.sum() ** 2 / (weights @ weights) - 1, 1)))

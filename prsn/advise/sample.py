@@ -1,0 +1,109 @@
+"""A log's rows as a sample for regression: sums over friends, fixed effects and clusters."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy.sparse.csgraph import reverse_cuthill_mckee
+
+from prsn.advise.regression import Regression, Slope, mean
+from prsn.advise.tastes import Tastes
+from prsn.arrays import Bools, Floats, Ints
+from prsn.data.network import Graph, Log, find_triples
+
+CHUNK = 4_000_000  # ties of rows that are looked at in one go
+MIN_GROUPS = 40  # an item with more than one part in this many of the rows is split
+MIN_ITEMS_PER_USER = 3  # with fewer, an effect for each user would absorb most of the log
+MIN_ONE_WAY = 0.1  # the share of edges that must be one-way for their direction to be of use
+TIME_BINS, PERIODS, ROWS_PER_BIN = 50, 8, 50
+
+
+class Friends(NamedTuple):
+    """The user of ``rows[j]`` has a friend who was first shown its item in ``sources[j]``."""
+
+    rows: Ints
+    sources: Ints
+    neighbor: Bools  #: the user follows the friend
+    follower: Bools  #: the friend follows the user
+
+
+class Sample:
+    """What every design for an observed log needs. Arrays have shape (rows,)."""
+
+    def __init__(self, log: Log, graph: Graph) -> None:
+        self.log, self.graph, self.friends = log, graph, graph.mutual()
+        n, u, v = graph.n_users, self.friends.users, self.friends.neighbors
+        edges = graph.users * n + graph.neighbors
+        #: for each edge of `friends`, whether its user follows its neighbour, and the reverse
+        self.follows, self.followed = np.isin(u * n + v, edges), np.isin(v * n + u, edges)
+        self.directed = np.sum(~self.followed) >= MIN_ONE_WAY * len(graph)
+        first_click = log.earliest(log.clicks)
+
+        def doses(tie: Friends) -> dict[str, Bools]:
+            heard = tie.neighbor & log.precedes(tie.sources, tie.rows)
+            click = first_click[tie.sources]
+            return {"all": heard, "clicked": heard & (click >= 0) & log.precedes(click, tie.rows)}
+
+        #: the number of neighbours shown the item (earlier, given times), and of those who clicked
+        self.dose, self.clicked_dose = self.sum(doses).values()
+        self.ever_clicked = first_click >= 0
+
+    def sum(self, terms: Callable[[Friends], dict[str, np.ndarray]]) -> dict[str, Floats]:
+        """Sum each term over every row's exposed friends, a few items at a time."""
+        log = self.log
+        work = np.bincount(log.items, self.friends.degree[log.users])
+        chunks = (np.cumsum(work) // CHUNK)[log.items]
+        sums: dict[str, Floats] = defaultdict(lambda: np.zeros(len(log)))
+        for part in pd.Series(chunks).groupby(chunks).indices.values():
+            at, sources, edges = find_triples(log.users[part], log.items[part], self.friends)
+            sources = log.first_exposures[part][sources]
+            at, sources, edges = (each[sources >= 0] for each in (at, sources, edges))
+            tie = Friends(part[at], sources, self.follows[edges], self.followed[edges])
+            for name, values in terms(tie).items():
+                sums[name][part] = np.bincount(at, values, len(part))
+        return dict(sums)
+
+    @cached_property
+    def tastes(self) -> Tastes:
+        return Tastes(self.log)
+
+    @cached_property
+    def groups(self) -> Ints:
+        """Rows that may depend on each other: an item's, or in a large item, those of friends."""
+        log = self.log
+        blocks = np.ceil(np.bincount(log.items) * MIN_GROUPS / len(log)).astype(int)
+        place = np.argsort(reverse_cuthill_mckee(self.friends.matrix(), symmetric_mode=True))
+        within = bins(place[log.users], log.items, blocks[log.items])
+        return (np.cumsum(blocks) - blocks)[log.items] + within
+
+    @cached_property
+    def effects(self) -> list[Ints]:
+        """Each item (in each period, given times), each stretch of time, and each user."""
+        log, effects = self.log, [self.log.items]
+        if log.times is not None:
+            periods = np.clip(np.bincount(log.items) // ROWS_PER_BIN, 1, PERIODS)[log.items]
+            effects = [log.items * PERIODS + bins(log.times, log.items, periods)]
+            n_bins = np.clip(len(log) // ROWS_PER_BIN, 1, TIME_BINS)
+            effects.append(bins(log.times, 0 * log.items, n_bins))
+        if log.pairs.max() + 1 >= MIN_ITEMS_PER_USER * len(np.unique(log.users)):
+            effects.append(log.users)
+        return effects
+
+    def regression(self, controls: Sequence[Floats] = ()) -> Regression:
+        """Of clicks, net of `effects`, `controls` and the user's own exposure."""
+        log = self.log
+        own = [] if log.shown is None else [1.0 * log.shown]
+        clusters = [self.groups, log.users]
+        return Regression(1.0 * log.clicks, self.effects, [*own, *controls], clusters)
+
+    def mean(self, totals: Floats, counts: Floats) -> Slope:
+        return mean(totals, counts, self.groups)
+
+
+def bins(values: np.ndarray, groups: Ints, count: Ints | int) -> Ints:
+    """Cut each group's values into `count` bins of equal size. Equal values share a bin."""
+    share = pd.Series(values).groupby(groups).rank(pct=True).to_numpy()
+    return np.ceil(share * count - 1e-9).astype(int) - 1

@@ -7,6 +7,7 @@ import numpy as np
 
 from prsn.advise.finding import Finding
 from prsn.advise.inputs import Records
+from prsn.advise.order import REACTIVE
 from prsn.errors import InputError
 from prsn.models.bayes import Bayes
 from prsn.models.saving import load_arrays, save_arrays
@@ -31,7 +32,10 @@ def fit_model(records: Records, finding: Finding, seed: int) -> Bayes:
         covariates.append(np.log1p(earlier))
     if covariates:
         log = replace(log, covariates=np.column_stack(covariates))
-    model = Bayes(int(np.clip(ROW_SWEEPS / len(log), *SWEEPS))).fit(log, records.graph, seed=seed)
+    # Where clicks bring the item to followers, the count of exposed friends is an outcome.
+    without = ["controls"] * (finding.design == REACTIVE)
+    sweeps = int(np.clip(ROW_SWEEPS / len(log), *SWEEPS))
+    model = Bayes(sweeps, without=without).fit(log, records.graph, seed=seed)
     model.fitted["belief"][:] = 1  # whether there is spillover is for the test to say
     return model
 

@@ -19,6 +19,7 @@ from prsn.advise.sample import Friends, Sample
 from prsn.arrays import Floats, Ints
 from prsn.data.network import Log
 
+REACTIVE = "close in time"  # the design for a platform that reacts to clicks
 WINDOW = 0.1  # "close in time": within this share of an item's first exposures
 REPEATS = [2, 3, 5]  # users are compared with those who saw the item about as often
 
@@ -54,14 +55,14 @@ def by_order(sample: Sample) -> Finding:
         jump = abs(sample.mean(sums["window"], sums["in window"]).z)
         patterns.append(spreads := Statistic("views bring the item to followers", jump))
         if spreads.found:
-            return Finding("close in time", patterns, obstacle=SPREADS)
+            return Finding(REACTIVE, patterns, obstacle=SPREADS)
         z = fit.net(sums["window"])
         effect = fit.slope(z, dose)
         cause = REACTS if reacts.found else "Neighbours are shown items before their followers"
         obstacle = f"{cause}, and neighbours who did not click show no clear effect."
         found = tests({MEAN: effect}, negative=False)
         left = unexplained(sample.dose, dose, z)
-        return Finding("close in time", patterns, found, effect, slopes[MEAN], obstacle, left)
+        return Finding(REACTIVE, patterns, found, effect, slopes[MEAN], obstacle, left)
 
     if alike.found or echoes.found or late.found:
         if not sample.directed:

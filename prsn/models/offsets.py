@@ -12,14 +12,14 @@ import numpy as np
 import pandas as pd
 from numpy.polynomial.legendre import legvander
 
-from prsn.arrays import Floats
+from prsn.arrays import Floats, Ints
 from prsn.data.network import Log
 
 
 class Offsets:
     """The unknowns lie in one vector: the weights, and given times, the scale and the drifts."""
 
-    def __init__(self, log: Log) -> None:
+    def __init__(self, log: Log, dose: Ints) -> None:
         columns = np.empty((len(log), 0)) if log.covariates is None else log.covariates
         planned, self.age = np.zeros(columns.shape[1]), None
         if log.times is not None and np.ptp(log.times):
@@ -33,6 +33,10 @@ class Offsets:
         self.items, self.n_items = log.items, log.n_items
         self.n_shared = len(planned) + (self.age is not None)  #: unknowns that every row informs
         self.size = self.n_shared + log.n_items * (self.age is not None)
+        # A column that rises with the dose can trade its weight for the lift, and the sampler would
+        # crawl along that ridge. So weight = unknown − lift × the dose's slope in the column.
+        self.shear = np.zeros(self.size, np.float32)
+        self.shear[: len(planned)] = np.linalg.lstsq(columns - centre, dose, rcond=1e-6)[0]
 
     def rows(self, unknowns: Floats) -> Floats:
         """The offset of each row."""

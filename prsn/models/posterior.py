@@ -68,17 +68,17 @@ class Posterior:
         self.log_degree = log_degree - (log_degree[log.users[rows]].mean() if len(rows) else 0)
         self.row_log_degree = self.log_degree[log.users]
 
-        alone = np.bincount(rows, minlength=len(log)) == 0
+        dose = np.bincount(rows, minlength=len(log))
         self.circles = circles(log, graph)
         self.controls = self.circles.counts * (CONTROL_SCALE * ("controls" not in without))
         self.user_basis, self.item_basis = (
             regression_basis(counts[:, :0] if "exposure" in without else counts)
-            for counts in exposure_counts(log, graph, alone)
+            for counts in exposure_counts(log, graph, dose == 0)
         )
         left_out = without if self.trained[rows].any() else [*without, "neighbors"]
         held = {name for part in left_out for name in PARTS[part]}
         self.prior_scale = np.array([sd * (k not in held) for k, sd in SHARED.items()], np.float32)
-        self.offsets = Offsets(log)
+        self.offsets = Offsets(log, dose)
         self.shapes = [(len(SHARED),), (len(self.controls),), (rank + 2,), (self.offsets.size,)]
         self.shapes += [(rank + 2, log.n_users), (rank + 1, log.n_items)]  # type: ignore[list-item]
         self.cuts = np.cumsum([0, *map(np.prod, self.shapes)]).tolist()
@@ -116,6 +116,7 @@ class Posterior:
         mine, theirs, share, _ = self.circles
         circle = share * _pass(s, theirs, mine, len(s))
         logits = base + s + heard + echo * circle
+        offsets = offsets - lift * self.offsets.shear
         if len(offsets):
             logits += self.offsets.rows(offsets)
         self.draw = Draw(shared, x, y, voices, centre, self.offsets.now(offsets), logits)
@@ -132,10 +133,12 @@ class Posterior:
         gradient = -position  # the standard normal prior
         d_shared, d_weights, d_scales, d_offsets, d_users, d_items = self.split(gradient)
         d_power, d_spread = -(error * heard) @ self.row_log_degree, d_voice @ users[-1]
-        slopes = error.sum(), d_message.sum(), d_message @ s, d_power, d_s @ root, d_spread
+        pull = self.offsets.gradient(offsets, error)
+        d_lift = d_message.sum() - pull @ self.offsets.shear
+        slopes = error.sum(), d_lift, d_message @ s, d_power, d_s @ root, d_spread
         d_shared += self.prior_scale * (*slopes, error @ circle)
         d_weights += self.controls @ d_s
-        d_offsets += self.offsets.gradient(offsets, error)
+        d_offsets += pull
         d_scales += [d_y[0] @ items[0], *np.einsum("kn,kn->k", d_x, users[:-1])]
         d_y[0] *= scales[0]
         # The priors pull towards the regression on the counts, whose weights are integrated out.

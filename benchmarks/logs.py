@@ -31,6 +31,10 @@ WORDS = {
     "repeats": "Users see an item several times",
     "randomised": "An experiment with a coin for each user, and a direct effect",
     "clustered": "An experiment with a coin for each group of friends, and a direct effect",
+    # Written after the test was finished, to fool it
+    "ripple": "A view, clicked or not, slowly brings the item to followers who may like it",
+    "preview": "The most followed users see each item first",
+    "profiled": "Users like what those they follow like, and only the famous are shown by taste",
     # Spillover
     "view": "Each exposed neighbour adds 0.4 to the logit",
     "click": "Each neighbour who clicked adds 1.2, about 0.4 for each one exposed",
@@ -131,6 +135,8 @@ def draw_platform(words, n_users, n_items, rng):
     traits = rng.normal(size=(n_users, 3))
     if "tastes" in words:
         traits = 0.8 * rng.normal(size=(n_users, 3))[community] + 0.6 * traits
+    if "profiled" in words:
+        traits = 0.8 * graph.matrix() @ traits / np.sqrt(FOLLOWED) + 0.6 * traits
     liking = 0.5 * traits[:, :1] + rng.normal(0, 0.5, n_items)
     liking += traits[:, 1:] @ rng.normal(0, 0.5, (2, n_items))
     slope = 2.0 * ("trend" in words) + rng.normal(0, 2.0 * ("item-trend" in words), n_items)
@@ -143,15 +149,21 @@ def draw_exposures(world, n_rows, rng):
     """Impressions that no click caused. `lift` is what a promotion adds to the logit."""
     words, (n_users, n_items) = world.words, world.own.shape
     weight = expit(1.5 * (world.own + 1)) if "tastes" in words else np.ones_like(world.own)
+    followers = np.bincount(world.graph.neighbors, minlength=n_users)
+    famous = followers > np.quantile(followers, 0.8)
+    if "profiled" in words:
+        weight[famous] = 2 * expit(1.5 * (world.own[famous] + 1))
     promoted = np.arange(n_users)[:, None] // COMMUNITY == rng.integers(15, size=n_items)
     promoted &= bool(words & {"promotion", "burst"})
     weight = weight * np.where(promoted, 6, 1)
-    n_rows /= 2 if words & {"repeats", "recommender"} else 1
+    n_rows /= 2 if words & {"repeats", "recommender", "ripple"} else 1
     users, items = np.nonzero(rng.random(weight.shape) < weight * n_rows / weight.sum())
     if "repeats" in words:
         copies = 1 + rng.poisson(2 * expit(world.own[users, items] + 1))
         users, items = users.repeat(copies), items.repeat(copies)
     times, lifted = rng.random(len(users)), promoted[users, items]
+    if "preview" in words:
+        times = np.where(famous[users], 0.3 * times, times)
     if "burst" in words:
         times = np.where(lifted, rng.uniform(0, 0.9, n_items)[items] + 0.1 * times, times)
     return pd.DataFrame({"user": users, "item": items, "time": times, "lift": 1.0 * lifted})
@@ -170,16 +182,13 @@ def draw_experiment(world, rng):
     return pd.DataFrame(rows | ({"cluster": draw} if size > 1 else {}))
 
 
-def play(world, rows, rng, spread=None):
-    """Draw the clicks in order of time. Without times, later neighbours count too.
-
-    `spread` gives the chances that a user is shown an item after a neighbour ignores it and
-    after a neighbour clicks, shape (2, users, items), and then the mean delay.
-    """
-    words, graph = world.words, world.graph
-    if spread is None:
-        keen = 0.35 * expit(world.own + 1) * ("recommender" in words)
-        spread = np.array([0 * keen, keen]), 0.05
+def play(world, rows, rng):
+    """Draw the clicks in order of time. Without times, later neighbours count too."""
+    words, graph, keen = world.words, world.graph, expit(world.own + 1)
+    # The chances of being shown an item after a neighbour ignores it and clicks it, and the delay.
+    spread = np.array([0 * keen, 0.35 * keen * ("recommender" in words)]), 0.05
+    if "ripple" in words:
+        spread = np.array([0.25 * keen, 0.25 * keen]), 0.3
     followers = Graph.from_edges(graph.neighbors, graph.users, graph.n_users)
     rows = rows.assign(exposes=rows.get("shown", 1)).reset_index(drop=True)
     events = rows[["time", "user", "item", "lift", "exposes"]].to_numpy(float)

@@ -49,11 +49,13 @@ HARD = [
     "even timed recommender click",
     "even mutual timed recommender view",
 ]
+TRAPS = ["even timed ripple", "skewed timed tastes trend preview", "skewed profiled"]
 STRESS = ["ciao sampled", *(f"village {name}" for name in WORLDS if name != "paper")]
 KINDS = {
     "none": [kind.strip() for kind in NULLS],
     "real": REAL,
     "hard": HARD,
+    "trap": TRAPS,
     "stress": STRESS,
 }
 base = cache(Study)

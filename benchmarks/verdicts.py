@@ -1,6 +1,6 @@
 """How often the verdict is right, what plans win, and how often intervals hold the truth.
 
-Usage: python -m benchmarks.verdicts OUT [FIRST_SEED] [SEEDS]
+Usage: python -m benchmarks.verdicts OUT
 
 Every log has sampled clicks. Its seed redraws the world, the log, the targets and the costs.
 """
@@ -21,7 +21,7 @@ from prsn.files import write_frame
 from prsn.simulate.groups import draw_groups
 from prsn.simulate.stress import WITHOUT_SPILLOVER, WORLDS, scenario
 
-BUDGET = 10
+BUDGET, SEEDS, STRESS_SEEDS = 10, 100, 40
 SHAPES = ["even", "skewed", "even mutual", "skewed mutual"]
 ALWAYS = ["", "tastes", "promotion", "recommender"]
 ONLY_TIMED = ["trend", "item-trend", "burst", "repeats"]
@@ -68,7 +68,9 @@ def trial(group: str, kind: str, seed: int) -> pd.DataFrame:
     row |= {"design": test.design, "effect": test.effect, "changes": len(advice.plan)}
     row |= {"effect_low": test.low, "effect_high": test.high}
     row |= {name: getattr(advice, name) for name in ("extra_clicks", "low", "high")}
-    return pd.DataFrame([row | truth])
+    return pd.DataFrame([row | truth]).astype(
+        dict.fromkeys(["effect", "effect_low", "effect_high"], float)
+    )
 
 
 def drawn_trial(kind: str, seed: int) -> tuple[Advice, dict]:
@@ -99,7 +101,6 @@ def stress_trial(kind: str, seed: int) -> tuple[Advice, dict]:
 
 def summarise(logs: pd.DataFrame) -> pd.DataFrame:
     """A refusal wins nothing. Coverage counts only the plans and the effects that were given."""
-    logs = logs.astype(dict.fromkeys(["effect", "effect_low", "effect_high"], float))
     planned, measured = logs["changes"] > 0, logs["effect"].notna() & logs["true_effect"].notna()
     logs = logs.assign(
         plan=planned,
@@ -114,13 +115,19 @@ def summarise(logs: pd.DataFrame) -> pd.DataFrame:
 
 
 if __name__ == "__main__":
-    out, (first, count) = Path(sys.argv[1]), map(int, sys.argv[2:] or [0, 100])
+    from benchmarks.verdicts import trial as importable  # workers cannot import __main__
+
+    out = Path(sys.argv[1])
     cells = [
         {"group": group, "kind": kind, "seed": seed}
-        for seed in range(first, first + count)
+        for seed in range(SEEDS)
         for group, kinds in KINDS.items()
         for kind in kinds
+        if group != "stress" or seed < STRESS_SEEDS
     ]
-    logs = Grid(out, device="cpu", progress=True).table(trial, cells, {"budget": BUDGET}, "logs")
+    grid = Grid(out, device="cpu", jobs=-1, progress=True)
+    paths = grid.run(importable, cells, {"budget": BUDGET})
+    logs = pd.concat(map(pd.read_parquet, paths), ignore_index=True)
+    write_frame(logs, out / "logs.parquet")
     write_frame(summarise(logs), out / "summary.csv")
     print(summarise(logs).round(3).to_string(index=False))

@@ -16,7 +16,7 @@ import pandas as pd
 
 from prsn.advise.finding import CLICK, LIKING, MEAN, Finding, Statistic, tests, unexplained
 from prsn.advise.sample import Friends, Sample
-from prsn.arrays import Floats, Ints
+from prsn.arrays import Bools, Floats, Ints
 from prsn.data.network import Log
 
 REACTIVE = "close in time"  # the design for a platform that reacts to clicks
@@ -95,11 +95,12 @@ def _sums(sample: Sample) -> dict[str, Floats]:
     assert times is not None
     first = log.first_exposures == np.arange(len(log))
     stratum = np.digitize(np.bincount(log.pairs, log.shown), REPEATS)[log.pairs]
-    before, after = _shares(log, times, stratum)
+    by_time = np.argsort(log.items * len(log) + np.unique(times, return_inverse=True)[1])
+    before, after = _shares(log, times, by_time, stratum)
     rank = _ranks(times, log.items * (len(REPEATS) + 1) + stratum, first)
     nearby = np.minimum(rank + WINDOW, 1) - np.maximum(rank - WINDOW, 0)
     # A row's place among those who ignored the item. Its window is as wide on both sides.
-    earlier, later = _shares(log, times, 1 * sample.ever_clicked)[:, 0]
+    earlier, later = _shares(log, times, by_time, 1 * sample.ever_clicked)[:, 0]
     ignored_rank = _ranks(times, 2 * log.items + sample.ever_clicked, first)
     place = (earlier + 1 - later) / 2
     width = np.minimum(WINDOW, np.minimum(place, 1 - place))
@@ -134,25 +135,30 @@ def _sums(sample: Sample) -> dict[str, Floats]:
     return sample.sum(terms)
 
 
-def _shares(log: Log, times: Floats, stratum: Ints) -> Floats:
+def _shares(log: Log, times: Floats, order: Ints, stratum: Ints) -> Floats:
     """Of each stratum's other users of a row's item, the shares first shown it before the row and
-    after it. Shape (2, strata, rows)."""
-    own, moments = log.first_exposures, np.unique(times, return_inverse=True)[1]
-    start = log.items.astype(np.int64) * len(log)
-    keys, shares = start + moments, np.zeros((2, stratum.max() + 1, len(log)), np.float32)
-    for k in np.unique(stratum):
-        mine = (own >= 0) & (stratum == k)
-        firsts = np.sort(keys[mine & (own == np.arange(len(log)))])
-        low, left, right, high = np.searchsorted(firsts, [start, keys, keys + 1, start + len(log)])
-        counts = [
-            left - low - (mine & (keys[own] < keys)),
-            high - right - (mine & (keys[own] > keys)),
-        ]
-        shares[:, k] = counts / np.maximum(high - low - mine, 1)
+    after it. `order` sorts the rows by item and time. Shape (2, strata, rows)."""
+    own = log.first_exposures
+    first, seen_at = (own == np.arange(len(log)))[order], np.where(own >= 0, times[own], np.nan)
+    items, now, seen_at, stratum = (each[order] for each in (log.items, times, seen_at, stratum))
+    new_item = np.r_[True, np.diff(items) != 0]
+    (low, high), (left, right) = _runs(new_item), _runs(new_item | np.r_[True, np.diff(now) != 0])
+    shares = np.zeros((2, stratum.max() + 1, len(log)), np.float32)
+    for k in np.flatnonzero(np.bincount(stratum)):
+        mine, total = stratum == k, np.r_[0, np.cumsum(first & (stratum == k))]
+        others = np.maximum(total[high] - total[low] - (mine & ~np.isnan(seen_at)), 1)
+        shares[0, k, order] = (total[left] - total[low] - (mine & (seen_at < now))) / others
+        shares[1, k, order] = (total[high] - total[right] - (mine & (seen_at > now))) / others
     return shares
 
 
-def _ranks(times: Floats, groups: Ints, first: np.ndarray) -> Floats:
+def _runs(starts: Bools) -> tuple[Ints, Ints]:
+    """Where the run that holds each position starts, and where the next one does."""
+    edges, run = np.r_[np.flatnonzero(starts), len(starts)], np.cumsum(starts)
+    return edges[run - 1], edges[run]
+
+
+def _ranks(times: Floats, groups: Ints, first: Bools) -> Floats:
     """Each first exposure's place in its group, uniform on (0, 1). Luck orders equal times."""
     rng, ranks = np.random.default_rng(0), np.zeros(len(times))
     rows = rng.permutation(np.flatnonzero(first))

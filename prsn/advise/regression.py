@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 from scipy.sparse import csr_array, diags_array, sparray
 from scipy.sparse.linalg import aslinearoperator, cg
 from scipy.special import ndtri, stdtr, stdtrit
@@ -40,7 +41,7 @@ class Regression:
 
     Args:
         outcome: Shape (rows,).
-        effects: For each set of fixed effects, every row's level, numbered from 0.
+        effects: For each set of fixed effects, every row's level.
         controls: Columns of shape (rows,).
         clusters: For each way of grouping dependent rows, every row's group. A slope takes the
             way that gives it the widest interval.
@@ -53,6 +54,7 @@ class Regression:
         controls: Sequence[Floats] = (),
         clusters: Sequence[Ints] = (),
     ) -> None:
+        effects = [pd.factorize(levels)[0] for levels in effects]
         starts = np.cumsum([0, *(levels.max(initial=0) + 1 for levels in effects)])
         columns = (np.column_stack(effects) + starts[:-1]).ravel()
         entries = np.ones(len(columns)), columns, np.arange(len(outcome) + 1) * len(effects)

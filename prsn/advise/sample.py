@@ -1,7 +1,7 @@
 """A log's rows as a sample for regression: sums over friends, fixed effects and clusters."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -35,10 +35,10 @@ class Sample:
 
     def __init__(self, log: Log, graph: Graph) -> None:
         self.log, self.graph, self.friends = log, graph, graph.mutual()
-        n, u, v = graph.n_users, self.friends.users, self.friends.neighbors
-        edges = graph.users * n + graph.neighbors
+        ways = (graph.matrix() + 2 * graph.matrix().T).sorted_indices().data
         #: for each edge of `friends`, whether its user follows its neighbour, and the reverse
-        self.follows, self.followed = np.isin(u * n + v, edges), np.isin(v * n + u, edges)
+        self.follows, self.followed = ways != 2, ways != 1
+        self._chunks = list(self._find_friends())
         self.directed = np.sum(~self.followed) >= MIN_ONE_WAY * len(graph)
         first_click = log.earliest(log.clicks)
 
@@ -51,18 +51,23 @@ class Sample:
         self.dose, self.clicked_dose = self.sum(doses).values()
         self.ever_clicked = first_click >= 0
 
-    def sum(self, terms: Callable[[Friends], dict[str, np.ndarray]]) -> dict[str, Floats]:
-        """Sum each term over every row's exposed friends, a few items at a time."""
+    def _find_friends(self) -> Iterator[tuple[Ints, Ints, Ints, Bools, Bools]]:
+        """For a few items at a time: their rows, and `Friends` with positions among those rows."""
         log = self.log
         work = np.bincount(log.items, self.friends.degree[log.users])
         chunks = (np.cumsum(work) // CHUNK)[log.items]
-        sums: dict[str, Floats] = defaultdict(lambda: np.zeros(len(log)))
         for part in pd.Series(chunks).groupby(chunks).indices.values():
             at, sources, edges = find_triples(log.users[part], log.items[part], self.friends)
             sources = log.first_exposures[part][sources]
-            at, sources, edges = (each[sources >= 0] for each in (at, sources, edges))
-            tie = Friends(part[at], sources, self.follows[edges], self.followed[edges])
-            for name, values in terms(tie).items():
+            at, sources, edges = (e[sources >= 0].astype(np.int32) for e in (at, sources, edges))
+            yield part, at, sources, self.follows[edges], self.followed[edges]
+
+    def sum(self, terms: Callable[[Friends], dict[str, np.ndarray]]) -> dict[str, Floats]:
+        """Sum each term over every row's exposed friends."""
+        sums: dict[str, Floats] = defaultdict(lambda: np.zeros(len(self.log)))
+        for part, at, sources, *ways in self._chunks:
+            at, sources = at.astype(np.intp), sources.astype(np.intp)
+            for name, values in terms(Friends(part[at], sources, *ways)).items():
                 sums[name][part] = np.bincount(at, values, len(part))
         return dict(sums)
 
@@ -88,7 +93,7 @@ class Sample:
             effects = [log.items * PERIODS + bins(log.times, log.items, periods)]
             n_bins = np.clip(len(log) // ROWS_PER_BIN, 1, TIME_BINS)
             effects.append(bins(log.times, 0 * log.items, n_bins))
-        if log.pairs.max() + 1 >= MIN_ITEMS_PER_USER * len(np.unique(log.users)):
+        if log.pairs.max() + 1 >= MIN_ITEMS_PER_USER * np.count_nonzero(np.bincount(log.users)):
             effects.append(log.users)
         return effects
 

@@ -166,7 +166,7 @@ def _reason(finding: Finding) -> str:
         if np.isnan(finding.effect.error):
             return "Too few rows have a neighbour whose exposure could have gone either way."
         return "Clicks do not depend on neighbours' exposure by more than chance could explain."
-    if all(test.name == MEAN for test in finding.tests if test.found):
+    if max(finding.tests, key=lambda test: test.z - test.needed).name == MEAN:
         more = "more" if finding.effect.value > 0 else "less"
         return f"Users click {more} when their neighbours have been shown the item."
     return "Neighbours who are shown an item pass on what they think of it."
@@ -175,7 +175,9 @@ def _reason(finding: Finding) -> str:
 def _curve(dose: Floats, clicks: Floats) -> pd.DataFrame:
     """Each point holds the rows from its number of `neighbors` up to the next point's."""
     top = np.sort(dose)[-min(MIN_ROWS, len(dose))]
-    step = np.ceil((top - dose.min() + 1) / CURVE_POINTS)
-    level = (dose.min() + (np.minimum(dose, top) - dose.min()) // step * step).astype(int)
+    steps = np.arange(CURVE_POINTS)
+    widening = (top - dose.min()) * (steps / steps[-1]) ** 2
+    levels = np.minimum(dose.min() + np.maximum(steps, widening.round()), top).astype(int)
+    level = levels[np.searchsorted(levels, dose, "right") - 1]
     curve = pd.Series(clicks).groupby(level).agg(rows="size", click_rate="mean")
     return curve.rename_axis("neighbors").reset_index()

@@ -26,7 +26,8 @@ class Graph:
     def from_edges(cls, users: ArrayLike, neighbors: ArrayLike, n_users: int) -> Self:
         """Build a graph, dropping self loops and repeated edges."""
         u, v = np.asarray(users, dtype=np.int64), np.asarray(neighbors, dtype=np.int64)
-        return cls(n_users, *np.divmod(np.unique((u * n_users + v)[u != v]), n_users))
+        keys = np.sort((u * n_users + v)[u != v])  # np.unique hashes, which is far slower
+        return cls(n_users, *np.divmod(keys[np.diff(keys, prepend=-1) > 0], n_users))
 
     def __len__(self) -> int:
         return len(self.users)
@@ -175,14 +176,15 @@ def _scan(
 ) -> None:
     """Advance `slot[row]` once per triple, and record the triple there if there is room."""
     latest_row = np.empty(len(starts), np.int64)
-    latest_row[:], marked = -1, 0
+    latest_item, marked = np.full(len(starts), -1, np.int32), 0
     for row in by_item:
-        while marked < len(by_item) and items[by_item[marked]] == items[row]:
-            latest_row[users[by_item[marked]]] = by_item[marked]
+        item = items[row]
+        while marked < len(by_item) and items[by_item[marked]] == item:
+            user = users[by_item[marked]]
+            latest_row[user], latest_item[user] = by_item[marked], item
             marked += 1
         for edge in range(starts[users[row]], starts[users[row] + 1]):
-            source = latest_row[neighbors[edge]]
-            if source >= 0 and items[source] == items[row]:
+            if latest_item[neighbors[edge]] == item:
                 if len(sources):
-                    sources[slot[row]], edges[slot[row]] = source, edge
+                    sources[slot[row]], edges[slot[row]] = latest_row[neighbors[edge]], edge
                 slot[row] += 1

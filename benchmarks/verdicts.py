@@ -42,6 +42,7 @@ REAL = [
 ]
 HARD = [
     "even mutual view",
+    "skewed tastes negative",
     "even timed burst view",
     "even mutual timed burst view",
     "skewed timed recommender view",

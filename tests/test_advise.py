@@ -1,4 +1,5 @@
 import json
+import shutil
 from dataclasses import replace
 from pathlib import Path
 from types import SimpleNamespace
@@ -7,12 +8,14 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.sparse import csr_array
+from scipy.special import expit
 from typer.testing import CliRunner
 
-from prsn.advise import checks, evidence, inputs
+from prsn.advise import advisor as advising
+from prsn.advise import inputs
 from prsn.advise.advisor import Advisor
 from prsn.advise.example import ITEM, as_tables, example_tables
-from prsn.advise.forecast import Forecast
+from prsn.advise.forecast import Forecast, Support
 from prsn.advise.holdout import analyse_holdout, assign_arms
 from prsn.cli import app
 from prsn.data.network import Graph
@@ -21,6 +24,8 @@ from prsn.experiments.study import Study
 from prsn.simulate.groups import draw_groups
 from prsn.simulate.stress import WITHOUT_SPILLOVER, scenario
 from prsn.steer.neighborhood import Neighborhood
+
+RELEASED = Path(__file__).with_name("format-1")
 
 
 def users(*names):
@@ -33,13 +38,11 @@ def small(rows="7,x,0 7,x,1 007,x,0 NA,y,0", edges="7,007 7,007 7,7 NA,ghost", *
     return Advisor(log.assign(**columns), ties)
 
 
-def world(name, seed, mutual=False):
+def world(name, seed):
     study = Study("village")
-    base, graph = study.world, study.graph
-    if mutual:
-        ends = np.r_[graph.users, graph.neighbors], np.r_[graph.neighbors, graph.users]
-        base = replace(base, graph=Graph.from_edges(*ends, graph.n_users))
-    truth, graph, log = scenario(name, base, len(study.log), study.shares, seed=seed, sampled=True)
+    truth, graph, log = scenario(
+        name, study.world, len(study.log), study.shares, seed=seed, sampled=True
+    )
     group = next(draw_groups(truth, 50, seed=seed))
     t = as_tables(log, graph, group)
     advice = Advisor(t["log"], t["edges"]).plan(ITEM, t["targets"], 10, costs=t["costs"])
@@ -71,7 +74,8 @@ def advice(advisor, tables):
 
 def test_spillover_is_found_and_the_interval_covers():
     results = [world("sampled", seed) for seed in range(100, 105)]
-    assert all(advice.verdict == "steer" and advice.low > -1 for advice, _ in results)
+    assert all(advice.verdict == "steer" for advice, _ in results)
+    assert all(0 < advice.low < advice.extra_clicks < advice.high for advice, _ in results)
     assert sum(advice.low <= gain <= advice.high for advice, gain in results) >= 4
     assert np.mean([gain for _, gain in results]) > 1
 
@@ -81,15 +85,17 @@ def test_no_spillover_gives_no_plan(name):
     advice, _ = world(name, 100)
     assert advice.verdict == "no-evidence" and advice.plan.empty
     assert (advice.extra_clicks, advice.low, advice.high, advice.spent) == (0, 0, 0, 0)
+    assert not advice.frontier.drop(columns="budget").any(axis=None)
+    assert "could still be hiding" in advice.reason and 0 < advice.trial.power < 1
 
 
-@pytest.mark.parametrize(
-    ("name", "verdict"), [("sampled", "steer"), ("only-hidden-cause", "no-evidence")]
-)
-def test_mutual_ties_use_the_other_placebo(name, verdict):
-    advice, _ = world(name, 100, mutual=True)
-    assert advice.verdict == verdict
-    assert "neighbours of neighbours" in advice.checks["finding"][1]
+def test_mutual_ties_without_times_get_an_experiment(tables):
+    protected = tables["costs"][["user"]][:100]
+    advisor = Advisor(tables["log"], tables["edges"], ties="mutual")
+    advice = advisor.plan(ITEM, tables["targets"], 10, protect=protected)
+    assert (advice.verdict, advice.spillover.verdict) == ("no-evidence", "confounded")
+    barred = {*protected["user"], *tables["log"].query("item == @ITEM")["user"]}
+    assert len(advice.experiment) > 300 and not barred & set(advice.experiment["user"])
 
 
 def test_simultaneous_exposures_are_no_influence(tables):
@@ -97,9 +103,9 @@ def test_simultaneous_exposures_are_no_influence(tables):
     assert timed.plan(ITEM, tables["targets"], 10).verdict == "no-evidence"
 
 
-def test_edges_the_wrong_way_round_fail_the_placebo(tables):
+def test_edges_the_wrong_way_round_get_no_plan(tables):
     swapped = Advisor(tables["log"], tables["edges"].set_axis(["neighbor", "user"], axis=1))
-    assert not swapped.plan(ITEM, tables["targets"], 10).checks["passed"][1]
+    assert swapped.plan(ITEM, tables["targets"], 10).verdict == "no-evidence"
 
 
 def test_the_plan_adds_up(advice, tables):
@@ -107,6 +113,7 @@ def test_the_plan_adds_up(advice, tables):
     assert advice.verdict == "steer" and 0 < len(plan) == len(advice.plan)
     assert plan["cost"].sum() == pytest.approx(advice.spent) and advice.spent <= 10
     assert plan["gain"].sum() == pytest.approx(advice.extra_clicks)
+    assert (plan["gain"] > 0).all()
     assert plan["cost"].equals(plan["cost_given"])
     assert (plan["action"] == np.where(plan["shown"], "withhold", "show")).all()
     reachable = tables["edges"].merge(tables["targets"])["neighbor"]
@@ -136,16 +143,22 @@ def test_a_plan_that_only_the_planner_likes_is_dropped():
             own_draws=lambda *_: np.zeros((2, 1)),
             effect_draws=lambda *_, judged=judged: np.array([[1.0], [judged]]),
         )
-        forecast = Forecast(model, near, 0, inputs.Prices(*map(np.array, prices)))
+        forecast = Forecast(model, near, 0, inputs.Prices(*map(np.array, prices)), Support(0, 1))
         assert forecast.plans(np.ones(1), np.ones(1, bool)).item() == shown
 
 
 def test_cleaning_is_counted():
-    records = small(time=[5, 3, 4, 1]).records
+    records = small().records
     assert list(records.users.names) == ["007", "7", "NA", "ghost"]
     assert records.log.clicks.tolist() == [False, True, False]
-    assert len(records.log.exposed_neighbors(records.graph).rows) == 0  # 7 saw x first, at time 3
     assert list(records.counts.values()) == [4, 2, 3, 2, 1, 1, 1, 1]
+
+
+def test_impressions_at_different_times_stay_apart():
+    records = small(time=[5, 3, 4, 1]).records
+    assert records.log.clicks.tolist() == [False, True, False, False]
+    assert records.log.exposed_neighbors(records.graph).rows.tolist() == [2]  # 7, at time 5
+    assert len(small(time=[3, 3, 4, 1]).records.log) == 3
 
 
 @pytest.mark.parametrize("target", ["7", "ghost"])
@@ -174,7 +187,7 @@ def test_a_bad_request_is_refused_before_any_fit(change, cause):
     advisor = small()
     with pytest.raises(InputError, match=cause):
         advisor.plan(**{"item": "x", "targets": users("7"), "budget": 1} | change)
-    assert "evidence" not in vars(advisor)
+    assert not {"_examined", "_fitted"} & vars(advisor).keys()
 
 
 def test_bad_records_are_refused(monkeypatch):
@@ -188,14 +201,65 @@ def test_bad_records_are_refused(monkeypatch):
         small()
 
 
-def test_overlap_fails_beyond_the_log():
-    logged, today = np.array([500, 300, 30, 5]), np.zeros(4)
-    assert checks.overlap(logged, today, np.array([1, 2, 2, 3])).value == 0.75
-    assert checks.overlap(np.array([0, 900]), today + 1, today + 1).value == 0
+def test_a_plan_stays_within_what_the_log_has_seen():
+    assert Support.of(np.repeat([0, 1, 2, 3], [500, 300, 30, 5])) == (0, 2)
+    graph = Graph.from_edges([0] * 4 + [1] * 4, range(2, 10), 10)
+    model = SimpleNamespace(
+        own_draws=lambda *_: np.full((2, 2), -3.0), effect_draws=lambda *_: np.ones((2, 8))
+    )
+    today = np.array([0, 0, 0, 0, 1, 1, 1, 0], bool)  # the second target is already past the log
+    prices = inputs.Prices(today, np.ones(8))
+    forecast = Forecast(model, Neighborhood(graph, np.arange(2)), 0, prices, Support(0, 2))
+    plans = forecast.plans(np.array([10.0]), np.ones(8, bool))
+    assert plans[0, :4].sum() == 2 and (plans[0, 4:] == today[4:]).all()
+    assert forecast.extra_clicks(plans).extra_clicks[0] == pytest.approx(expit(-1) - expit(-3))
+
+
+def test_targets_with_no_outside_neighbour_get_an_empty_plan_that_says_why(
+    advisor, tables, tmp_path
+):
+    advice = advisor.plan(ITEM, tables["costs"][["user"]], 10)
+    advice.write(tmp_path)
+    assert advice.plan.empty and "outside the group" in (tmp_path / "report.html").read_text()
+
+
+def test_one_cluster_is_offered_no_trial(advisor, advice, tables):
+    lone = advisor.plan(ITEM, advice.holdout[["user"]][:1], 10, costs=tables["costs"])
+    assert len(lone.plan) and lone.trial is None and lone.holdout.empty
+    assert set(lone.plan["arm"]) == {"treat"} and "prsn holdout" not in lone.html()
+    assert 0.05 < advice.trial.power < 0.8 and advice.trial.needed > len(advice.holdout)
+
+
+@pytest.mark.parametrize("timed", [False, True])
+def test_a_released_model_opens_and_is_kept(timed, tmp_path, monkeypatch):
+    model, log = (
+        shutil.copy(RELEASED / "model.safetensors", tmp_path),
+        pd.read_csv(RELEASED / "log.csv"),
+    )
+    if timed:
+        log["time"] = np.random.default_rng(0).permutation(len(log))
+    else:
+        monkeypatch.setattr(advising, "fit_model", None)
+    advisor = Advisor(log, RELEASED / "edges.csv", model=model)
+    advice = advisor.plan(0, users(*range(12)), 4, costs=users(*range(60)).assign(cost=1))
+    assert Path(model).read_bytes() == (RELEASED / "model.safetensors").read_bytes()
+    assert advice.checks["check"][0] == "spillover" and ("refitted" in advice.html()) == timed
+    if not timed:
+        stored = json.loads((RELEASED / "plan" / "report.json").read_text())
+        assert advice.extra_clicks == pytest.approx(stored["extra_clicks"], rel=1e-4)
+
+
+def test_a_released_plan_is_analysed_and_keeps_its_fields(advice, tmp_path):
+    outcomes = users(*range(12)).assign(item=0, clicked=[0, 1] * 6)
+    result = analyse_holdout(outcomes, [RELEASED / "plan"]).iloc[0]
+    assert (result.extra_clicks, result.high) == pytest.approx((1.3014007, 15.741355))
+    advice.write(tmp_path)
+    then, now = (json.loads((f / "report.json").read_text()) for f in (RELEASED / "plan", tmp_path))
+    assert then.keys() <= now.keys() and then["checks"][0].keys() == now["checks"][0].keys()
 
 
 def test_the_command_reuses_the_model(advice, tables, folder, tmp_path, monkeypatch):
-    monkeypatch.setattr(evidence.Evidence, "fit", None)
+    monkeypatch.setattr(advising, "fit_model", None)
     monkeypatch.chdir(folder)
     shuffled = tables["log"].sample(frac=1, random_state=0).rename(columns={"user": "Member"})
     shuffled.to_csv("saved.csv", sep=";", index=False, encoding="utf-8-sig", lineterminator="\r\n")
@@ -237,11 +301,37 @@ def test_an_interrupted_write_keeps_the_earlier_result(advice, tmp_path, monkeyp
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == earlier
 
 
-def test_a_plan_never_replaces_another_commands_report(advice, tmp_path):
-    (tmp_path / "report.json").write_text("of prsn rank")
+@pytest.mark.parametrize("name", ["report.json", "report.html", "plan.csv", "experiment.csv"])
+def test_a_plan_never_replaces_other_work(advice, tmp_path, name):
+    (tmp_path / name).write_text("mine")
     with pytest.raises(InputError, match="from other work"):
         advice.write(tmp_path)
-    assert (tmp_path / "report.json").read_text() == "of prsn rank"
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
+
+
+def test_a_plan_replaces_only_one_for_the_same_item(advice, tmp_path):
+    replace(advice, plan=advice.plan[:1]).write(tmp_path)
+    with pytest.raises(InputError, match="from other work"):
+        replace(advice, item="toaster").write(tmp_path)
+    advice.write(tmp_path)
+    assert len(pd.read_csv(tmp_path / "plan.csv")) == len(advice.plan)
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ("--out log.csv/plan", "is a file, or inside one"),
+        ("--out plan --model log.csv/model", "is a file, or inside one"),
+        ("--out plan --item i1", "--item once"),
+    ],
+)
+def test_a_bad_command_is_refused_before_the_log_is_read(
+    tables, folder, monkeypatch, options, cause
+):
+    monkeypatch.chdir(folder)
+    monkeypatch.setattr(advising, "read_records", None)
+    command = f"steer log.csv edges.csv --item kettle --targets targets.csv --budget 1 {options}"
+    assert cause in str(CliRunner().invoke(app, command.split()).exception)
 
 
 def test_the_example_never_replaces_a_users_file(tmp_path):
@@ -280,7 +370,9 @@ def test_the_holdout_reads_a_folder(advice, tmp_path):
     result = CliRunner().invoke(app, ["holdout", str(tmp_path / "trial.csv"), str(tmp_path)])
     assert f"worth {analyse_holdout(outcomes, [advice])['extra_clicks'][0]:.2f}" in result.output
     assert f"predicted {advice.extra_clicks:.2f}" in result.output
-    with pytest.raises(InputError, match="no row for the target"):
-        analyse_holdout(outcomes[1:], [tmp_path])
+    gap = analyse_holdout(outcomes[1:], [tmp_path]).iloc[0]
+    assert (gap.targets, gap.missing) == (len(outcomes) - 1, 1) and gap.low < gap.high
+    with pytest.raises(InputError, match="fewer than two clusters"):
+        analyse_holdout(outcomes.assign(item="toaster"), [tmp_path])
     with pytest.raises(InputError, match="one plan for each item"):
         analyse_holdout(outcomes, [tmp_path, advice])

@@ -43,8 +43,12 @@ def test_langevin_draws_from_a_gaussian_with_very_unequal_scales():
     assert z.std() == pytest.approx(1, abs=0.04)
 
 
-def test_the_gradient_is_the_slope_of_the_log_posterior():
+@pytest.mark.parametrize("offsets", [False, True])
+def test_the_gradient_is_the_slope_of_the_log_posterior(offsets):
     log, graph, _ = planted(n_users=30, n_items=20, n_rows=250)
+    if offsets:
+        columns = np.random.default_rng(1).normal(size=(250, 3))
+        log = replace(log, times=columns[:, 0], covariates=columns[:, 1:])
     posterior, rng = Posterior(log, graph, rank=2), np.random.default_rng(0)
     clicks, trained = log.clicks[posterior.order], log.split[posterior.order] == TRAIN
     posterior.row_log_degree = posterior.row_log_degree.astype(float)  # for finite differences

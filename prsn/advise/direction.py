@@ -14,7 +14,16 @@ graph. A second z weighs each term by v's liking for i, for dislikes may be pass
 
 import numpy as np
 
-from prsn.advise.finding import LIKING, MEAN, Finding, Statistic, tests, unexplained
+from prsn.advise.finding import (
+    BACKWARDS,
+    GROSS_Z,
+    LIKING,
+    MEAN,
+    Finding,
+    Statistic,
+    tests,
+    unexplained,
+)
 from prsn.advise.sample import Friends, Sample
 from prsn.arrays import Floats
 
@@ -47,10 +56,14 @@ def by_direction(sample: Sample) -> Finding:
         for each in (ahead, net)
     )
     followers = fit.slope(fit.net(_surprises(sample, "only follower")[0][MEAN])).z
-    patterns = alike, echoes = [
+    reversal = min(fit.slope(behind[LIKING]).z, -nets[LIKING].z)
+    patterns = alike, echoes, backwards = [
         Statistic("friends see the same items", sample.mean(forward[MEAN], expected).z),
         Statistic("exposed followers predict clicks", abs(followers)),
+        Statistic("followers pass on their liking", reversal, GROSS_Z),
     ]
+    if backwards.found:
+        return Finding("direction", patterns, obstacle=BACKWARDS)
     found = tests(slopes, nets, negative=not alike.found)
     obstacle = ""
     if any(test.found for test in tests(slopes)):

@@ -11,7 +11,12 @@ from prsn.arrays import Floats
 
 LEVEL = 0.025  # the chance of a false `spillover`, shared equally between a design's tests
 PATTERN_Z = float(-ndtri(0.005))  # a pattern is taken to be there beyond this normal score
+GROSS_Z = 4.0  # the same, for a mistake in the files, which throws the whole log out
 MEAN, LIKING, CLICK = "any neighbour", "neighbour's liking", "neighbour's click"
+BACKWARDS = (
+    "Followers seem to move users more than neighbours do, so the edges may be the wrong way round."
+    " The user should be the one who is influenced."
+)
 
 
 class Statistic(NamedTuple):

@@ -14,7 +14,17 @@ luck, a narrower comparison takes over, and where none is left the log cannot an
 import numpy as np
 import pandas as pd
 
-from prsn.advise.finding import CLICK, LIKING, MEAN, Finding, Statistic, tests, unexplained
+from prsn.advise.finding import (
+    BACKWARDS,
+    CLICK,
+    LIKING,
+    MEAN,
+    PATTERN_Z,
+    Finding,
+    Statistic,
+    tests,
+    unexplained,
+)
 from prsn.advise.sample import Friends, Sample
 from prsn.arrays import Bools, Floats, Ints
 from prsn.data.network import Log
@@ -72,9 +82,12 @@ def by_order(sample: Sample) -> Finding:
         nets = {name: fit.slope(z, dose if name == MEAN else None) for name, z in net.items()}
         seeming = any(test.found for test in tests(slopes))
         obstacle = f"{TOGETHER}, and followers predict clicks about as well as neighbours do."
+        backwards = echoes.found and nets[MEAN].z < -PATTERN_Z
+        obstacle = BACKWARDS if backwards else obstacle * seeming
         left = unexplained(sample.dose, dose, net[MEAN])
-        found, design = tests(slopes, nets), "order, net of followers"
-        return Finding(design, patterns, found, nets[MEAN], None, obstacle * seeming, left)
+        # A platform that shows clickers' items to their neighbours looks like a negative effect.
+        found = tests(slopes, nets, negative=not (alike.found or echoes.found))
+        return Finding("order, net of followers", patterns, found, nets[MEAN], None, obstacle, left)
 
     # On a mutual tie, a platform that reacts to clicks looks like a negative effect.
     obstacle, found = "", tests(slopes)

@@ -12,7 +12,7 @@ same draw are dependent, so errors are clustered by draw.
 import numpy as np
 from scipy.sparse import csr_array
 
-from prsn.advise.finding import LIKING, MEAN, Finding, Statistic, tests, unexplained
+from prsn.advise.finding import GROSS_Z, LIKING, MEAN, Finding, Statistic, tests, unexplained
 from prsn.advise.regression import Regression
 from prsn.advise.sample import Sample
 from prsn.arrays import Floats, Ints
@@ -37,8 +37,7 @@ def by_coins(sample: Sample, propensity: Floats, cluster: Ints) -> Finding:
     once = first == np.arange(len(log))
     spread = np.sum(np.bincount(draw, once * np.sqrt(p * (1 - p))) ** 2)
     excess = abs(surprise @ once) / np.sqrt(spread or 1)
-    # A false alarm would throw an experiment away, so this takes a gross mismatch.
-    patterns = [Statistic("exposures do not match the propensities", float(excess), 4.0)]
+    patterns = [Statistic("exposures do not match the propensities", float(excess), GROSS_Z)]
     if patterns[0].found:
         return Finding("experiment", patterns, obstacle=UNBALANCED)
 

@@ -24,7 +24,11 @@ parts:
       - file: book/bayes
       - file: book/optimal
       - file: book/stress
+  - caption: "Real logs"
+    chapters:
+      - file: book/spillover
       - file: book/own-logs
+      - file: book/real-data
   - caption: "A second paper: DCCF"
     chapters:
       - file: book/front-door

@@ -17,6 +17,7 @@ TWICE = {
     "data epinions": "data epinions",
     "demo": "demo --out",
     "example": "example --out .",
+    "spillover": "spillover log.csv edges.csv --out test",
     "steer": STEER,
     "holdout": "holdout trial.csv plan",
     "check counts": "check counts",

@@ -1,4 +1,4 @@
-"""`prsn steer` and `prsn rank` on CSV files of every size, from an empty numba cache."""
+"""`prsn spillover`, `steer` and `rank` on CSV files of every size, from an empty numba cache."""
 
 import json
 import subprocess
@@ -11,6 +11,7 @@ import pandas as pd
 from benchmarks.timing import DATASETS, LARGE, process
 
 COMMANDS = {
+    "spillover": "spillover log.csv edges.csv --out spillover",
     "steer": "steer log.csv edges.csv --item kettle --targets targets.csv --budget 10 --out steer",
     "rank": "rank log.csv items.csv --out rank",
 }
@@ -39,6 +40,8 @@ def write_files(dataset: str, folder: Path) -> None:
 
 
 def outcome(report: dict) -> str:
+    if "design" in report:
+        return report["verdict"]
     if "verdict" in report:
         return f"{report['verdict']}, {report['extra_clicks']:.1f} extra clicks"
     return "nDCG@5 {ndcg:.3f}, popularity {popularity_ndcg:.3f}".format(**report["validation"])
@@ -54,7 +57,7 @@ def measure() -> pd.DataFrame:
                 report = json.loads(Path(folder, name, "report.json").read_text("utf-8"))
                 rows.append((f"prsn {name}", dataset, *cost, outcome(report)))
     table = pd.DataFrame(rows, columns=["work", "input", "seconds", "peak_mb", "outcome"])
-    return table.sort_values("work", ascending=False, kind="stable")
+    return pd.concat([table[table["work"] == f"prsn {name}"] for name in COMMANDS])
 
 
 if __name__ == "__main__":  # in a process of its own, as children inherit a parent's peak memory

@@ -44,9 +44,10 @@ class Advice:
             return f"Change nothing. {self.reason}"
         shows = int(np.sum(self.plan["action"] == "show"))
         return (
-            f"Show the item to {shows:,} and withhold it from {len(self.plan) - shows:,}, spending "
-            f"{plain(self.spent)} of {plain(self.budget)}. Expect {self.extra_clicks:,.2f} extra "
-            f"clicks (90% interval {self.low:,.2f} to {self.high:,.2f})."
+            f"Show the item to {shows:,} of the targets' neighbours and withhold it from "
+            f"{len(self.plan) - shows:,}, spending {plain(self.spent)} of {plain(self.budget)}. "
+            f"Expect {self.extra_clicks:,.2f} extra clicks (90% interval {self.low:,.2f} to "
+            f"{self.high:,.2f})."
         )
 
     def html(self) -> str:

@@ -63,8 +63,9 @@ class Spillover:
                 f" points on average (90% interval {points(self.low)} to {points(self.high)})."
             )
         if self.hiding is not None:
-            size = "any size" if self.hiding >= 1 else f"{points(self.hiding)} points a neighbour"
-            sentences.append(f"An effect of {size} could still be hiding.")
+            size = f"as large as {points(self.hiding)} points for each neighbour"
+            size = "of any size" if self.hiding >= 1 else size
+            sentences.append(f"An effect {size} could still be hiding.")
         return " ".join(sentences)
 
     def html(self) -> str:

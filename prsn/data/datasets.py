@@ -1,4 +1,4 @@
-"""The three public trust networks, and the paper's table of their statistics."""
+"""The public networks, and the paper's table of their statistics."""
 
 from functools import cache
 from io import BytesIO
@@ -45,6 +45,21 @@ def raw_tables(name: str) -> tuple[pd.DataFrame, pd.DataFrame]:
         pd.DataFrame(ratings[:, [0, 1, 3]], columns=RATING_COLUMNS),
         pd.DataFrame(trust, columns=TRUST_COLUMNS),
     )
+
+
+def timed_ciao() -> pd.DataFrame:
+    """Ciao's ratings as (user, item, stars, time), with the day of each in Unix seconds."""
+    table = loadmat(fetch("ciao-timed/ciao_rating_with_timestamp.mat"))["rating"].astype("int64")
+    return pd.DataFrame(table[:, [0, 1, 3, 5]], columns=[*RATING_COLUMNS, "time"])
+
+
+def insurance_tables() -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The households of Cai, de Janvry and Sadoulet (2015), and the friends that they named."""
+    survey, named = (
+        pd.read_stata(fetch(f"weather-insurance/0422{name}.dta"), convert_categoricals=False)
+        for name in ("survey", "allinforawnet")
+    )
+    return survey, named[(named["network_missname"] != 1) | named["network_id"].notna()].copy()
 
 
 def trust_statistics(name: str) -> dict[str, float]:

@@ -11,8 +11,8 @@ from pathlib import Path
 import pandas as pd
 
 from prsn.errors import require_known
-from prsn.files import write_text
-from prsn.plots.tables import markdown
+from prsn.harness.tables import markdown
+from prsn.io.files import write_text
 
 SUITES = ["steering", "training", "dccf", "budget", "functions", "commands", "files", "chapters"]
 GAP = "\N{NO-BREAK SPACE}"

@@ -12,14 +12,13 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, logit
 
-from prsn.data.network import TEST
-from prsn.experiments.evaluate import evaluate
-from prsn.experiments.grid import Grid
-from prsn.experiments.results import BUDGET, curves, summarize
-from prsn.experiments.study import Study
-from prsn.models.bayes import Bayes
-from prsn.models.estimator import cross_entropy, predict
-from prsn.models.posterior import Draw
+from prsn.harness.evaluate import evaluate
+from prsn.harness.grid import Grid
+from prsn.harness.results import curves, summarize
+from prsn.harness.study import Study
+from prsn.network.log import TEST
+from prsn.network.prediction import cross_entropy, predict
+from prsn.papers.stress import BUDGET
 
 VARIANTS: dict[str, dict[str, Any]] = {
     "Bayes": {},
@@ -35,12 +34,11 @@ def ablate(dataset: str, seed: int, items: int) -> pd.DataFrame:
     study = Study(dataset, seed, device="cpu")
     log, graph, groups = study.log, study.graph, study.groups(items=items)
     models: dict[str, Any] = {
-        name: Bayes(**settings).fit(log.blind(), graph, seed=seed)
-        for name, settings in VARIANTS.items()
+        name: study.train("bayes", settings) for name, settings in VARIANTS.items()
     }
     chances = {name: model.probabilities for name, model in models.items()}
     single, unshrunk = deepcopy(models["Bayes"]), deepcopy(models["Bayes"])
-    for name in Draw._fields[:-1]:
+    for name in ["shared", "users", "items", "voices", "centre"]:
         single.fitted[name] = single.fitted[name][..., -1:]
     unshrunk.fitted["confidence"][:] = 1
     models |= {"one draw, no averaging": single, "no shrinking": unshrunk}

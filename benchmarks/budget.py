@@ -14,13 +14,13 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.timing import side_by_side
-from prsn.experiments.evaluate import Task
-from prsn.experiments.grid import Grid
-from prsn.experiments.study import Replay
-from prsn.steer.budget import best_plan, frontier
-from prsn.steer.exact import certify
-from prsn.steer.greedy import greedy
-from prsn.steer.problem import Problem
+from prsn.harness.evaluate import Task
+from prsn.harness.grid import Grid
+from prsn.papers.questions import Replay
+from prsn.solve.budget import best_plan, frontier
+from prsn.solve.exact import certify
+from prsn.solve.greedy import greedy
+from prsn.solve.problem import Problem
 
 GROUPS = 40
 BUDGETS = [2, 5, 10, 20]

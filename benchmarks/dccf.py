@@ -9,14 +9,14 @@ import numpy as np
 import pandas as pd
 import torch
 
-from prsn.deconfound.baselines import ScoreIPW
-from prsn.deconfound.dccf import DCCF
-from prsn.deconfound.exposure import Exposure
-from prsn.deconfound.metrics import evaluate_lists
-from prsn.deconfound.ranker import Settings
-from prsn.deconfound.reference import NaiveDCCF
-from prsn.deconfound.task import RankingTask, as_matrix, distinct, real_plus_n
-from prsn.models.training import train
+from prsn.dccf.baselines import ScoreIPW
+from prsn.dccf.exposure import Exposure
+from prsn.dccf.metrics import evaluate_lists
+from prsn.dccf.network import FastDCCF
+from prsn.dccf.ranker import Settings
+from prsn.dccf.task import RankingTask, as_matrix, distinct, real_plus_n
+from prsn.teaching.plain_dccf import NaiveDCCF
+from prsn.training.loop import train
 
 SHAPE, PAIRS, JUDGED = (2928, 1585), 10_000, 30
 
@@ -55,7 +55,7 @@ def measure() -> pd.DataFrame:
     lists = real_plus_n(held, as_matrix(pairs, SHAPE), 1000, rng)
     task = RankingTask(rng.normal(0, 0.26, (SHAPE[1], 768)), pairs[:PAIRS], pairs[:PAIRS], lists)
     exposure = Exposure(ScoreIPW(task, Settings(), 0))
-    fast, naive = (form(task, Settings(), 0, exposure=exposure) for form in (DCCF, NaiveDCCF))
+    fast, naive = (form(task, Settings(), 0, exposure=exposure) for form in (FastDCCF, NaiveDCCF))
     threads = torch.get_num_threads()
     torch.set_num_threads(1)
     try:

@@ -8,10 +8,10 @@ from pathlib import Path
 
 import pandas as pd
 
-from prsn.experiments.evaluate import evaluate
-from prsn.experiments.grid import Grid
-from prsn.experiments.results import summarize
-from prsn.experiments.study import Study
+from prsn.harness.evaluate import evaluate
+from prsn.harness.grid import Grid
+from prsn.harness.results import summarize
+from prsn.harness.study import Study
 from prsn.simulate.exposure import Shares
 
 LOGS = ["ours", "the authors' shares", "no preference rows"]

@@ -23,8 +23,8 @@ def write_files(dataset: str, folder: Path) -> None:
 
     from benchmarks.large import large_world
     from prsn import Study
-    from prsn.advise.example import ITEM, as_tables
     from prsn.simulate.groups import Group
+    from prsn.teaching.example import ITEM, as_tables
 
     if dataset == LARGE:
         world, log = large_world()

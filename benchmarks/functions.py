@@ -13,11 +13,11 @@ import pandas as pd
 import prsn
 from benchmarks.large import large_world
 from benchmarks.timing import DATASETS, LARGE
-from prsn.advise.example import as_tables
-from prsn.data.reading import read_table
-from prsn.experiments.evaluate import Task
-from prsn.experiments.methods import MODELS, estimator_class
+from prsn.harness.evaluate import Task
+from prsn.harness.methods import MODELS, estimator_class
+from prsn.io.reading import read_table
 from prsn.simulate.exposure import Shares, draw_log
+from prsn.teaching.example import as_tables
 
 
 def works(dataset: str) -> Iterator[tuple[str, Callable[[], object]]]:

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from prsn.data.network import Log, random_split
-from prsn.data.village import village
+from prsn.network.log import Log, random_split
+from prsn.simulate.communities import village
 from prsn.simulate.exposure import label
 from prsn.simulate.world import World
 

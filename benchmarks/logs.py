@@ -11,9 +11,9 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from prsn.data.network import Graph
-from prsn.steer.budget import best_plan
-from prsn.steer.neighborhood import Neighborhood
+from prsn.network.graph import Graph
+from prsn.solve.budget import best_plan
+from prsn.solve.neighborhood import Neighborhood
 
 WORDS = {
     "even": "Everyone is about equally followed",

@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.timing import side_by_side
-from prsn.experiments.evaluate import Task, evaluate
-from prsn.experiments.study import Replay
-from prsn.steer.greedy import GAMMAS, greedy
-from prsn.steer.reference import reference_greedy
+from prsn.harness.evaluate import Task, evaluate
+from prsn.papers.questions import Replay
+from prsn.solve.greedy import GAMMAS, greedy
+from prsn.teaching.plain_greedy import reference_greedy
 
 REFERENCE_GROUPS = 10
 

@@ -10,9 +10,9 @@ from torch.nn.functional import binary_cross_entropy_with_logits
 from torch_geometric.nn.models import LightGCN as PeerLightGCN
 
 from benchmarks.timing import side_by_side
-from prsn.data.network import TRAIN
-from prsn.experiments.methods import MODELS, estimator_class
-from prsn.experiments.study import Study
+from prsn.harness.methods import MODELS, estimator_class
+from prsn.harness.study import Study
+from prsn.network.log import TRAIN
 
 STEPS = 20
 

@@ -15,11 +15,11 @@ import pandas as pd
 from benchmarks.logs import SPILLOVER, draw
 from prsn import Advisor, Study
 from prsn.advise.advice import Advice
-from prsn.advise.example import ITEM, as_tables
-from prsn.experiments.grid import Grid
-from prsn.files import write_frame
+from prsn.harness.grid import Grid
+from prsn.io.files import write_frame
 from prsn.simulate.groups import draw_groups
 from prsn.simulate.stress import WITHOUT_SPILLOVER, WORLDS, scenario
+from prsn.teaching.example import ITEM, as_tables
 
 BUDGET, SEEDS, STRESS_SEEDS = 10, 100, 40
 SHAPES = ["even", "skewed", "even mutual", "skewed mutual"]

@@ -1,4 +1,4 @@
-"""Array types, and the block size that keeps users-by-items work in bounded memory."""
+"""Array types, random streams, and blocks that keep users-by-items work in bounded memory."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -11,6 +11,16 @@ Floats = NDArray[np.floating[Any]]
 Bools = NDArray[np.bool_]
 
 BLOCK_ENTRIES = 2**21
+# Each use of a seed has a stream of its own. Stored results depend on these numbers.
+STREAMS = {
+    **{"exposures": 1, "clicks": 2, "groups": 3, "random rewards": 4, "sampler": 5},
+    **{"random adjuster": 5, "world": 6, "experiment": 7, "halves": 8},
+    **{"ranker": 1, "random exposure": 2, "confounded world": 3, "split": 4, "front door": 5},
+}
+
+
+def stream(seed: int, purpose: str, *more: int) -> np.random.Generator:
+    return np.random.default_rng([seed, STREAMS[purpose], *more])
 
 
 def blocks(n_rows: int, n_columns: int) -> Iterator[slice]:

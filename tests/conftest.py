@@ -3,8 +3,8 @@ import os
 import pytest
 import torch
 
-from prsn.data.fetch import REGISTRY, data_folder, fetch
 from prsn.errors import InputError
+from prsn.io.downloads import REGISTRY, data_folder, fetch
 
 
 def require_data():

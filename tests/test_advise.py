@@ -14,16 +14,16 @@ from typer.testing import CliRunner
 from prsn.advise import advisor as advising
 from prsn.advise import inputs
 from prsn.advise.advisor import Advisor
-from prsn.advise.example import ITEM, as_tables, example_tables
 from prsn.advise.forecast import Forecast, Support
 from prsn.advise.holdout import analyse_holdout, assign_arms
 from prsn.cli import app
-from prsn.data.network import Graph
 from prsn.errors import InputError
-from prsn.experiments.study import Study
+from prsn.harness.study import Study
+from prsn.network.graph import Graph
 from prsn.simulate.groups import draw_groups
 from prsn.simulate.stress import WITHOUT_SPILLOVER, scenario
-from prsn.steer.neighborhood import Neighborhood
+from prsn.solve.neighborhood import Neighborhood
+from prsn.teaching.example import ITEM, as_tables, example_tables
 
 RELEASED = Path(__file__).with_name("format-1")
 

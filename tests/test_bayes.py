@@ -7,13 +7,15 @@ from scipy.special import expit, ndtr
 from scipy.stats import multivariate_normal
 from sklearn.linear_model import LogisticRegression
 
-from prsn.data.network import TRAIN, Graph, Log, random_split
+from prsn.advise.fitting import embeddings
 from prsn.errors import InputError
-from prsn.models.bayes import Bayes, belief, confidence
-from prsn.models.clues import circles, regression_basis
-from prsn.models.counts import Counts
-from prsn.models.langevin import langevin
-from prsn.models.posterior import PARTS, Posterior
+from prsn.estimators.bayes import Bayes, belief, confidence
+from prsn.estimators.controls import circles, regression_basis
+from prsn.estimators.counts import Counts
+from prsn.estimators.posterior import PARTS, Posterior
+from prsn.estimators.sampler import langevin
+from prsn.network.graph import Graph
+from prsn.network.log import TRAIN, Log, random_split
 
 
 def planted(lift=0.0, strength=0.0, base=-1.0, n_users=400, n_items=60, n_rows=6000, seed=0):
@@ -99,7 +101,7 @@ def test_an_effect_that_follows_the_neighbours_taste_is_recovered(strength):
     model = Bayes(100, rank=2).fit(log, graph)
     truth = strength * taste[graph.neighbors, 0]
     assert np.corrcoef(model.effect(np.arange(len(graph)), 0), truth)[0, 1] > 0.7
-    users, items = model.embeddings()
+    users, items = embeddings(model, *taste.shape)
     assert np.corrcoef(users @ items[5], model.own(np.arange(graph.n_users), 5))[0, 1] > 0.99
 
 

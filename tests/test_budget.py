@@ -6,10 +6,10 @@ from scipy.sparse import csr_array
 from scipy.special import expit
 
 from prsn.errors import InputError
-from prsn.steer.budget import best_plan, frontier
-from prsn.steer.exact import certify, roof
-from prsn.steer.greedy import greedy
-from prsn.steer.problem import Problem
+from prsn.solve.budget import best_plan, frontier
+from prsn.solve.exact import certify, envelope
+from prsn.solve.greedy import greedy
+from prsn.solve.problem import Problem
 
 
 def random_problem(seed, targets=5, candidates=11, density=0.4):
@@ -49,7 +49,7 @@ def test_fast_solver_against_brute_force(budget):
 @pytest.mark.parametrize("seed", range(12))
 def test_certificate_against_brute_force(seed, monkeypatch):
     # Without the fast solver's plan to start from, HiGHS must find the optimum by itself.
-    monkeypatch.setattr("prsn.steer.exact.best_plan", lambda problem, budget: problem.shown)
+    monkeypatch.setattr("prsn.solve.exact.best_plan", lambda problem, budget: problem.shown)
     problem, budget = random_problem(seed), [0, 0.5, 1.5, np.inf][seed % 4]
     proof, best = certify(problem, budget, gap=1e-5), brute_force(problem, budget)
     assert problem.damage(proof.plan) <= budget
@@ -63,11 +63,11 @@ def test_bound_holds_without_time_to_search():
 
 
 @pytest.mark.parametrize("centre", [-200, -5, 0, 5, 200])
-def test_roof_touches_its_knots_and_covers_the_curve(centre):
+def test_envelope_touches_its_knots_and_covers_the_curve(centre):
     knots = np.sort(np.random.default_rng(1).normal(centre, 2, 6))
     grid = np.linspace(knots[0], knots[-1], 2000)
-    assert (np.interp(grid, *roof(knots)) >= expit(grid) - 1e-12).all()
-    np.testing.assert_allclose(np.interp(knots, *roof(knots)), expit(knots), atol=1e-12)
+    assert (np.interp(grid, *envelope(knots)) >= expit(grid) - 1e-12).all()
+    np.testing.assert_allclose(np.interp(knots, *envelope(knots)), expit(knots), atol=1e-12)
 
 
 def test_two_neighbors_who_only_work_together():

@@ -7,12 +7,13 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from prsn.data import fetch as fetching
-from prsn.data.network import TEST, TRAIN, VALIDATION, Graph, Log, random_split
-from prsn.data.ratings import Ratings
-from prsn.data.village import village
 from prsn.errors import InputError
-from prsn.experiments.sizes import statistics
+from prsn.io import downloads as fetching
+from prsn.network.graph import Graph
+from prsn.network.log import TEST, TRAIN, VALIDATION, Log, random_split
+from prsn.network.ratings import Ratings
+from prsn.papers.sizes import statistics
+from prsn.simulate.communities import village
 
 CONTENT = b"1 2 3\n" * 1000
 

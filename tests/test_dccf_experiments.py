@@ -7,14 +7,15 @@ import pandas as pd
 import pytest
 
 import prsn
-from prsn.deconfound.methods import METHODS
-from prsn.deconfound.synthetic import ConfoundedWorld
+from prsn.dccf.methods import METHODS
+from prsn.dccf.worlds import ConfoundedWorld
 from prsn.errors import InputError
-from prsn.experiments import dccf, dccf_case
-from prsn.experiments.dccf_claims import CLAIMS, dccf_claims, read_results
-from prsn.experiments.grid import Grid
-from prsn.files import write_json
-from prsn.plots.dccf import report_dccf
+from prsn.harness.grid import Grid
+from prsn.io.files import write_json
+from prsn.papers import dccf_case
+from prsn.papers import dccf_runs as dccf
+from prsn.papers.dccf_claims import CLAIMS, dccf_ledger, read_results
+from prsn.papers.dccf_report import report_dccf
 
 
 @pytest.fixture
@@ -31,8 +32,10 @@ def test_tune_run_resume_and_report(tiny, tmp_path, monkeypatch):
     assert set(trials.groupby("method").size()) == {len(dccf.TRIALS)}
 
     def run(seed):
-        grid = Grid(tmp_path / "run", seeds=[seed], methods=["mf", "dccf"], **tiny)
-        return dccf.run_dccf(grid, tmp_path / "tune/tuning.csv")
+        grid = Grid(
+            tmp_path / "run", seeds=[seed], methods=["mf", "dccf"], tuned=tmp_path / "tune", **tiny
+        )
+        return dccf.run_dccf(grid)
 
     summary = run(3)
     assert summary[dccf_case.KEYS].to_numpy().tolist() == [
@@ -67,7 +70,7 @@ def test_claims_are_paired_differences_against_the_strongest_rival(tmp_path):
         tmp_path / "summary.csv", index=False
     )
     write_json({"format": 1, "settings": {}}, tmp_path / "run.json")
-    claims = dccf_claims(tmp_path)
+    claims = dccf_ledger(tmp_path)
     assert claims["effect"].tolist() == pytest.approx([0.05, -0.05])
     assert claims["verdict"].tolist() == ["holds", "fails"]
 
@@ -76,7 +79,7 @@ def test_shipped_results_cover_every_method_and_claim_with_five_seeds():
     summary = read_results()["summary"]
     assert set(summary["method"]) == set(METHODS) and summary["scope"].nunique() == 5
     assert set(summary.groupby(["scope", "method"]).size()) == {5}
-    assert dccf_claims()["claim"].nunique() == sum(len(row[-1]) for row in CLAIMS) + 1
+    assert dccf_ledger()["claim"].nunique() == sum(len(row[-1]) for row in CLAIMS) + 1
 
 
 @pytest.mark.parametrize("method", ["mf", "dccf"])

@@ -1,4 +1,4 @@
-"""Identities that the front door, DCCF and the baselines must satisfy."""
+"""Identities that the front door, FastDCCF and the baselines must satisfy."""
 
 from dataclasses import replace
 from itertools import combinations
@@ -9,17 +9,17 @@ import torch
 from scipy.special import softmax
 from scipy.stats import ks_2samp, kstest, norm
 
-from prsn.deconfound import baselines
-from prsn.deconfound.dccf import DCCF, ND, NS
-from prsn.deconfound.exposure import Exposure, RandomExposure
-from prsn.deconfound.frontdoor import FrontDoor
-from prsn.deconfound.methods import METHODS, fit
-from prsn.deconfound.metrics import evaluate_lists
-from prsn.deconfound.ranker import PAPER, Settings
-from prsn.deconfound.reference import NaiveDCCF
-from prsn.deconfound.synthetic import ConfoundedWorld
-from prsn.deconfound.task import RankingTask, as_matrix, real_plus_n, split
+from prsn.dccf import baselines
+from prsn.dccf.exposure import Exposure, RandomExposure
+from prsn.dccf.frontdoor import FrontDoor
+from prsn.dccf.methods import METHODS, fit
+from prsn.dccf.metrics import evaluate_lists
+from prsn.dccf.network import ND, NS, FastDCCF
+from prsn.dccf.ranker import PAPER, Settings
+from prsn.dccf.task import RankingTask, as_matrix, real_plus_n, split
+from prsn.dccf.worlds import ConfoundedWorld
 from prsn.errors import InputError
+from prsn.teaching.plain_dccf import NaiveDCCF
 
 SMALL = Settings(width=4, samples=3, noise=0.5)
 DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.cuda)]
@@ -41,7 +41,7 @@ TASK, TEST = checkerboard()
 
 def scrambled(form, settings=SMALL, task=TASK, device="cpu"):
     """A model with weights of ordinary size, the same for every form of DCCF."""
-    needs = issubclass(form, DCCF | NS)
+    needs = issubclass(form, FastDCCF | NS)
     extra = {"exposure": Exposure(scrambled(baselines.MF, device=device))} if needs else {}
     model = form(task, settings, 0, device, **extra).eval().requires_grad_(False)
     for weights in model.parameters():
@@ -108,12 +108,14 @@ def test_fitted_front_door_recovers_the_truth_and_naive_the_observed_rates():
 @pytest.mark.parametrize("training", [False, True])
 def test_fast_and_naive_scores_have_one_distribution(settings, n_features, training, device):
     task = checkerboard(n_features)[0]
-    fast, naive = (scrambled(f, settings, task, device).train(training) for f in (DCCF, NaiveDCCF))
+    fast, naive = (
+        scrambled(f, settings, task, device).train(training) for f in (FastDCCF, NaiveDCCF)
+    )
     naive.generator.manual_seed(1)
     assert ks_2samp(repeated(fast), repeated(naive)).pvalue > 0.001
 
 
-@pytest.mark.parametrize("form", [DCCF, NaiveDCCF])
+@pytest.mark.parametrize("form", [FastDCCF, NaiveDCCF])
 def test_mean_score_matches_the_closed_form(form):
     model = scrambled(form, replace(SMALL, samples=1))
     weights = {name: value.numpy() for name, value in model.state_dict().items()}
@@ -128,7 +130,7 @@ def test_mean_score_matches_the_closed_form(form):
 
 def test_fast_and_naive_gradients_agree_on_average():
     gradients = []
-    for form in (DCCF, NaiveDCCF):
+    for form in (FastDCCF, NaiveDCCF):
         model = scrambled(form, replace(SMALL, noise=2)).requires_grad_().train()
         model(torch.tensor([1]), torch.full((1, 30_000), 2)).mean().backward()
         gradients.append(model.w_m.grad)
@@ -137,14 +139,14 @@ def test_fast_and_naive_gradients_agree_on_average():
 
 def test_users_who_share_their_noise_do_not_share_their_errors():
     """Without the signs, the mean over 64 equal users would be as noisy as one of them."""
-    model = scrambled(DCCF, replace(SMALL, samples=0, noise=0.05))
+    model = scrambled(FastDCCF, replace(SMALL, samples=0, noise=0.05))
     scores = model(torch.full((64,), 1), torch.full((64, 2000), 2))
     assert (scores.mean(0).var() / scores.var()).item() == pytest.approx(1 / 64, rel=0.2)
 
 
 @pytest.mark.parametrize("settings", [SMALL, replace(PAPER, width=4)])
 def test_whole_catalogue_scores_are_seeded_and_distributed_as_single_ones(settings):
-    model, user, scores = scrambled(DCCF, settings), np.array([1]), []
+    model, user, scores = scrambled(FastDCCF, settings), np.array([1]), []
     assert torch.equal(model.scorer()(user), model.scorer()(user))
     for model.seed in range(400):
         scores.append(model.scorer()(user)[0, 2].item())
@@ -152,7 +154,7 @@ def test_whole_catalogue_scores_are_seeded_and_distributed_as_single_ones(settin
 
 
 def test_without_samples_or_noise_dccf_is_nd():
-    plain = scrambled(DCCF, replace(SMALL, samples=0, noise=0))
+    plain = scrambled(FastDCCF, replace(SMALL, samples=0, noise=0))
     torch.testing.assert_close(every_pair(plain), every_pair(scrambled(ND)))
 
 

@@ -6,10 +6,10 @@ import torch
 from scipy.stats import chisquare
 from sklearn.metrics import ndcg_score
 
-from prsn.deconfound import datasets
-from prsn.deconfound.metrics import evaluate_lists
-from prsn.deconfound.synthetic import ConfoundedWorld
-from prsn.deconfound.task import Lists, Unseen, as_matrix, hold_out, real_plus_n, split
+from prsn.dccf import datasets
+from prsn.dccf.metrics import evaluate_lists
+from prsn.dccf.task import Lists, Unseen, as_matrix, hold_out, real_plus_n, split
+from prsn.dccf.worlds import ConfoundedWorld
 
 
 def matrix(rows):

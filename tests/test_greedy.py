@@ -5,13 +5,13 @@ import pytest
 from scipy.sparse import csr_array
 from scipy.special import logit
 
-from prsn.data.network import Graph
 from prsn.errors import InputError
-from prsn.steer.cost import Experience
-from prsn.steer.greedy import GAMMAS, greedy, separately
-from prsn.steer.neighborhood import Neighborhood, silence
-from prsn.steer.problem import Problem
-from prsn.steer.reference import reference_greedy
+from prsn.network.graph import Graph
+from prsn.solve.cost import Experience
+from prsn.solve.greedy import GAMMAS, greedy, separately
+from prsn.solve.neighborhood import Neighborhood, silence
+from prsn.solve.problem import Problem
+from prsn.teaching.plain_greedy import reference_greedy
 
 
 def random_problem(seed, kind):

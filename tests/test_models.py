@@ -8,13 +8,14 @@ import torch
 from scipy.sparse import coo_array
 from sklearn.metrics import roc_auc_score
 
-from prsn.data.network import TEST, TRAIN, VALIDATION, Graph, Log, random_split
 from prsn.errors import InputError
-from prsn.experiments.methods import MODELS, estimator_class
-from prsn.experiments.study import Study
-from prsn.models.estimator import accuracy, auc, predict
-from prsn.models.sparse import Sparse
-from prsn.models.training import pick_device
+from prsn.harness.methods import MODELS, estimator_class
+from prsn.harness.study import Study
+from prsn.network.graph import Graph
+from prsn.network.log import TEST, TRAIN, VALIDATION, Log, random_split
+from prsn.network.prediction import accuracy, auc, predict
+from prsn.training.loop import pick_device
+from prsn.training.sparse import Sparse
 
 each_model = pytest.mark.parametrize("name", MODELS)
 
@@ -142,7 +143,7 @@ def test_saved_models_predict_the_same_in_a_new_process_without_a_gpu(device, tm
 import os
 os.environ["CUDA_VISIBLE_DEVICES"] = ""
 import numpy as np
-from prsn.experiments.methods import MODELS, estimator_class
+from prsn.harness.methods import MODELS, estimator_class
 for name, kind in zip(MODELS, map(estimator_class, MODELS), strict=True):
     model = kind.load(name)
     print(*model.own(np.arange(5), 3), *model.effect(np.arange(5), 3))

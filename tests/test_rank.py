@@ -12,11 +12,11 @@ import typer
 from typer.testing import CliRunner
 
 from prsn.cli.rank import rank as command
-from prsn.data.reading import Layout
-from prsn.deconfound.rank import rank
-from prsn.deconfound.ranker import Settings
-from prsn.deconfound.text import embed
+from prsn.dccf.lists import rank
+from prsn.dccf.ranker import Settings
+from prsn.dccf.text import embed
 from prsn.errors import InputError
+from prsn.io.reading import Layout
 
 QUICK = {"settings": Settings(width=4, checks=1, patience=1)}
 LOG = "user,item\n7,x\n007,y\nNA,z\nNA,x\n"
@@ -142,7 +142,7 @@ def test_other_results_and_inputs_are_never_replaced(run, tmp_path):
 
 
 def test_too_many_scores_are_refused(run, monkeypatch):
-    monkeypatch.setattr("prsn.deconfound.rank.MAX_SCORES", 11)
+    monkeypatch.setattr("prsn.dccf.lists.MAX_SCORES", 11)
     with pytest.raises(InputError, match="--users"):
         run()
 

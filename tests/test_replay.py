@@ -7,10 +7,10 @@ import pandas as pd
 import pytest
 
 import prsn
-from prsn.data.fetch import fetch
-from prsn.experiments.evaluate import kept_members
-from prsn.experiments.results import quoted_table
-from prsn.experiments.study import Replay
+from prsn.harness.evaluate import kept_members
+from prsn.io.downloads import fetch
+from prsn.papers.questions import Replay
+from prsn.papers.quoted import quoted_table
 
 
 @pytest.fixture(scope="module")

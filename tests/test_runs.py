@@ -12,11 +12,11 @@ from scipy import stats
 
 import prsn
 from prsn.errors import InputError
-from prsn.experiments import tuning
-from prsn.experiments.intervals import interval, judge
-from prsn.experiments.methods import BASELINES
-from prsn.experiments.results import Results, curves
-from prsn.plots.tables import latex, markdown
+from prsn.harness import tuning
+from prsn.harness.intervals import interval, judge
+from prsn.harness.methods import BASELINES
+from prsn.harness.results import Results, curves
+from prsn.harness.tables import latex, markdown
 
 SMALL = dict(datasets=["village"], seeds=[0, 1], methods=["nirec", "oracle"], items=5)
 FLAGS = ["--dataset", "village", "--seeds", "0,1", "--methods", "nirec,oracle", "--items", "5"]
@@ -89,7 +89,7 @@ def test_other_folders_are_never_mixed_in(unbroken, tmp_path, monkeypatch):
     with pytest.raises(InputError, match=r"other settings \(items\)"):
         prsn.run("rq1", unbroken, **SMALL | {"items": 6}, device="cpu")
     assert (unbroken / "summary.csv").read_bytes() == before
-    monkeypatch.setattr("prsn.experiments.record._code_digest", lambda: "edited")
+    monkeypatch.setattr("prsn.harness.record._code_digest", lambda: "edited")
     with pytest.raises(InputError, match="prsn's code"):
         prsn.run("rq1", unbroken, **SMALL, device="cpu")
     (tmp_path / "summary.csv").write_text("mine")

@@ -5,9 +5,10 @@ import pytest
 from scipy.special import expit
 
 from prsn.arrays import row_dots
-from prsn.data.datasets import load_ratings
-from prsn.data.network import Graph, Log
-from prsn.experiments.study import Study
+from prsn.harness.public import load_ratings
+from prsn.harness.study import Study
+from prsn.network.graph import Graph
+from prsn.network.log import Log
 from prsn.simulate.embeddings import STAR_SHARES, complete, factorize, regrade
 from prsn.simulate.exposure import Shares, draw_log
 from prsn.simulate.world import World, ioip
@@ -67,7 +68,7 @@ def test_each_source_of_exposure_follows_its_rule(study):
 def test_labels_and_exposure(study):
     log, world = study.log, study.world
     assert (log.clicks == (world.logits(log) > 0)).all()
-    sampled = replace(study, sampled=True).log
+    sampled = Study(study.dataset, study.seed, study.beta, sampled=True).log
     likely = world.logits(log) > 0
     assert sampled.clicks[likely].mean() == pytest.approx(
         expit(world.logits(log)[likely]).mean(), abs=0.02

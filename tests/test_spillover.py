@@ -12,7 +12,7 @@ from prsn.advise import order, sample
 from prsn.advise.inputs import read_records
 from prsn.advise.sample import Sample
 from prsn.cli import app
-from prsn.experiments.record import SHIPPED
+from prsn.harness.record import SHIPPED
 
 SEED = 500  # neither the benchmark's nor one of those that the test was developed on
 

@@ -3,11 +3,11 @@
 import pytest
 
 import prsn
-from prsn.experiments.claims import CLAIMS
-from prsn.experiments.methods import PAPER_METHODS
-from prsn.experiments.paper import PAPER_DATASETS
-from prsn.experiments.record import SHIPPED, read_record
-from prsn.experiments.study import tuned
+from prsn.harness.datasets import tuned
+from prsn.harness.methods import PAPER_METHODS
+from prsn.harness.record import SHIPPED, read_record
+from prsn.papers.claims import CLAIMS
+from prsn.papers.questions import PAPER_DATASETS
 
 METHODS = [*PAPER_METHODS, "bayes"]
 

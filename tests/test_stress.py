@@ -6,16 +6,16 @@ from scipy.special import expit
 import prsn
 from benchmarks import ablation
 from prsn.errors import InputError
-from prsn.experiments import stress
-from prsn.experiments.evaluate import Task
-from prsn.experiments.stress import BUDGET, StressStudy, stress_test
-from prsn.experiments.study import Study
-from prsn.plots.stress import BEST, load_stress, report_stress
+from prsn.harness.evaluate import Task
+from prsn.harness.study import Study
+from prsn.papers import stress
+from prsn.papers.stress import BUDGET, stress_test
+from prsn.papers.stress_report import BEST, load_stress
 from prsn.simulate.stress import WITHOUT_SPILLOVER, WORLDS
 
 
 def scenario(name):
-    return StressStudy("village", name=name).scenario
+    return (study := Study("village", world=name)).world, study.graph, study.log
 
 
 def test_the_first_world_is_the_papers():
@@ -42,21 +42,21 @@ def test_a_plan_is_scored_by_the_rule_that_labelled_the_log(name):
 def test_saturation_caps_what_neighbors_add():
     def heard(name):
         world, _, log = scenario(name)
-        return world.logits(log) - scenario("no-spillover").world.logits(log)
+        return world.logits(log) - scenario("no-spillover")[0].logits(log)
 
     assert heard("saturating") == pytest.approx(np.tanh(heard("paper")))
 
 
 def test_friends_of_friends_relay_half_of_their_neighbors_average():
-    paper, (world, seen, _) = scenario("paper").world, scenario("two-hop")
-    direct, linked = paper.graph.matrix(paper.ties).toarray(), seen.matrix().toarray()
+    paper, (world, seen, _) = scenario("paper")[0], scenario("two-hop")
+    direct, linked = paper.graph.matrix(paper.tie_strength).toarray(), seen.matrix().toarray()
     expected = direct + 0.5 * direct @ (linked / np.maximum(linked.sum(1, keepdims=True), 1))
     np.fill_diagonal(expected, 0)
-    assert np.allclose(world.graph.matrix(world.ties).toarray(), expected, atol=1e-5)
+    assert np.allclose(world.graph.matrix(world.tie_strength).toarray(), expected, atol=1e-5)
 
 
 def test_a_tenth_of_the_users_are_twenty_times_as_loud():
-    ratio = scenario("influencers").world.ties / scenario("paper").world.ties
+    ratio = scenario("influencers")[0].tie_strength / scenario("paper")[0].tie_strength
     assert ratio.max() / ratio.min() == pytest.approx(20)
     assert 0.04 < np.mean(ratio > 1) < 0.2
 
@@ -64,7 +64,7 @@ def test_a_tenth_of_the_users_are_twenty_times_as_loud():
 def test_hidden_edges_still_act_but_are_not_shown():
     world, seen, log = scenario("hidden-edges")
     assert len(seen) / len(world.graph) == pytest.approx(0.7, abs=0.03)
-    assert np.array_equal(log.clicks, scenario("paper").log.clicks)
+    assert np.array_equal(log.clicks, scenario("paper")[2].clicks)
 
 
 def test_events_raise_both_exposure_and_clicks():
@@ -83,7 +83,7 @@ def test_friends_share_tastes():
 
 
 def test_in_the_papers_world_the_scores_are_those_of_the_main_experiments():
-    study = StressStudy("village", device="cpu")
+    study = Study("village", world="paper", device="cpu")
     group = study.groups(items=1)
     table, task = stress_test(study, ["none", "counts", "oracle"], group), Task(study, group[0])
     for name in ("counts", "oracle"):
@@ -97,7 +97,7 @@ def test_in_the_papers_world_the_scores_are_those_of_the_main_experiments():
 
 
 def test_bayes_beats_nirec_when_clicks_are_sampled():
-    study = StressStudy("village", name="sampled", device="cpu")
+    study = Study("village", world="sampled", device="cpu")
     gains = stress_test(study, ["nirec", "bayes", "oracle"], study.groups(items=20)).extra_clicks
     assert gains["nirec"] + 1 < gains["bayes"] < gains["oracle"]
 
@@ -111,7 +111,7 @@ def test_a_run_resumes_and_is_reported(tmp_path, monkeypatch):
     loaded = load_stress(tmp_path / "run").set_index("method").extra_clicks
     assert list(loaded.index) == [BEST, "oracle"]
     assert loaded[BEST] == pytest.approx(summary.extra_clicks[:2].max(), abs=1e-4)
-    report_stress(tmp_path / "run", tmp_path)
+    prsn.report(tmp_path / "run", tmp_path)
     assert f"{loaded['oracle']:.1f}" in (tmp_path / "stress-village-50.md").read_text("utf-8")
     assert (tmp_path / "stress-village-50.png").exists()
 
@@ -131,9 +131,14 @@ def test_bad_options_are_refused(tmp_path, options, message):
         prsn.run("stress", tmp_path, **options)
 
 
-def test_the_ablation_finds_that_averaging_helps(monkeypatch):
-    monkeypatch.setattr(ablation, "VARIANTS", {"Bayes": {"sweeps": 60}})
+def test_the_ablation_finds_what_each_part_is_worth(monkeypatch):
+    variants = {"Bayes": {"sweeps": 60}, "no tastes": {"sweeps": 60, "rank": 0}}
+    monkeypatch.setattr(ablation, "VARIANTS", variants)
     table = ablation.ablate("village", 0, items=10).set_index("method")
-    assert table.correlation["one draw, no averaging"] < table.correlation["Bayes"]
+    assert table.correlation["one draw, no averaging"] < table.correlation["Bayes"] - 0.02
+    assert table.correlation["no tastes"] < table.correlation["Bayes"] - 0.1
+    assert table.test_loss["no tastes"] > table.test_loss["Bayes"] + 0.05
+    # Shrinking scales every effect alike: the correlation stays, and the plans change.
     assert table.correlation["no shrinking"] == pytest.approx(table.correlation["Bayes"])
-    assert table.ioip["NIRec"] < table.ioip["Bayes"] < table.ioip["Oracle"]
+    assert table.dtne["no shrinking"] != table.dtne["Bayes"]
+    assert table.ioip["NIRec"] + 0.05 < table.ioip["Bayes"] < table.ioip["Oracle"]

@@ -5,11 +5,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from prsn.data import reading
-from prsn.data.ids import Ids
-from prsn.data.reading import Layout, read_table
 from prsn.errors import InputError
-from prsn.files import csv_bytes
+from prsn.io import reading
+from prsn.io.files import csv_bytes
+from prsn.io.ids import Ids
+from prsn.io.reading import Layout, read_table
 
 CLEAN = "user,item,clicked\n7,x,1\n007,x,0\nNA,é,1\n"
 EXPECTED = (["7", "007", "NA"], ["x", "x", "é"], [True, False, True])

@@ -9,9 +9,9 @@ from functools import partial
 from pathlib import Path
 
 import prsn
-from prsn.experiments.record import SHIPPED
-from prsn.plots.paper import plot_curves
-from prsn.plots.style import new_figure, save_figure, use_theme
+from prsn.harness.figures import plot_curves
+from prsn.harness.record import SHIPPED
+from prsn.harness.style import new_figure, save_figure, use_theme
 
 FIVE, THREE = [0, 1, 2, 3, 4], [0, 1, 2]
 RUNS = {

@@ -29,7 +29,7 @@ jobs:
       - uses: actions/cache@v4
         with:
           path: ~/.cache/prsn
-          key: data-${{ hashFiles('prsn/data/registry.txt') }}
+          key: data-${{ hashFiles('prsn/io/registry.txt') }}
       - run: make test
       - uses: actions/upload-pages-artifact@v3
         with:

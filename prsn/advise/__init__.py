@@ -1,1 +1,10 @@
-"""From a user's own log and graph to a plan, an interval and a verdict."""
+"""From a user's own logs to a verdict, a plan and a report."""
+
+from prsn._exports import exports
+
+__all__, __getattr__, __dir__ = exports(
+    __name__,
+    {
+        "regression": "Regression",
+    },
+)

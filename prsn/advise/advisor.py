@@ -3,24 +3,26 @@
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from prsn.advise.advice import Advice
-from prsn.advise.fitting import fit_model, load_model, save_model
+from prsn.advise.fitting import embeddings, fit_model, fit_other, load_model, save_model
 from prsn.advise.forecast import Forecast, Support
 from prsn.advise.holdout import assign_arms, holdout_power
 from prsn.advise.inputs import Prices, read_prices, read_protected, read_records, read_targets
 from prsn.advise.spillover import Examination, examine
 from prsn.advise.trial import design_experiment
 from prsn.arrays import Bools
-from prsn.data.reading import Layout, Source
 from prsn.errors import InputError, require_seed
-from prsn.files import require_writable
-from prsn.models.bayes import Bayes
-from prsn.steer.cost import Experience
-from prsn.steer.neighborhood import Neighborhood
+from prsn.io.files import require_writable
+from prsn.io.plugins import Plugin
+from prsn.io.reading import Layout, Source
+from prsn.network.protocols import load_estimator
+from prsn.solve.cost import Experience
+from prsn.solve.neighborhood import Neighborhood
 
 LIST_LENGTH = 20
 BUDGET_SHARES = np.arange(17) / 8  # the frontier runs from nothing to twice the budget
@@ -37,6 +39,8 @@ class Advisor:
         edges: Columns user and neighbor. The user is influenced by the neighbour.
         ties: ``"mutual"`` if every edge also runs the other way, as for `spillover`.
         model: A file that keeps the fit. It is loaded if it exists, and written otherwise.
+        estimator: A class or ``"file.py:Class"`` to plan with in place of `Bayes`. The test for
+            spillover stays the same.
         layout: Other column names, a separator or an encoding, for every table.
         seed: Fixes the sampler and the coins of any trial. The test does not depend on it.
     """
@@ -48,12 +52,18 @@ class Advisor:
         *,
         ties: str | None = None,
         model: Path | str | None = None,
+        estimator: Plugin = None,
         layout: Layout | None = None,
         seed: int = 0,
     ) -> None:
         require_seed(seed)
         self.layout, self.seed = layout or Layout(), seed
         self.model = Path(model) if model else None
+        self.estimator = estimator and load_estimator(estimator)
+        if self.model and self.estimator:
+            raise InputError(
+                "A model file holds only the default estimator. Give one or the other."
+            )
         if self.model and not self.model.exists():
             require_writable(self.model.parent)
         self.records = read_records(log, edges, self.layout, ties, elsewhere=["shown"])
@@ -113,8 +123,14 @@ class Advisor:
         return examine(self.records)
 
     @cached_property
-    def _fitted(self) -> tuple[Bayes, list[str]]:
+    def _fitted(self) -> tuple[Any, list[str]]:
         """The model, and what the user should know about its file."""
+        if self.estimator:
+            note = (
+                f"The plan comes from {self.estimator.__name__}. Unless that allows for trends and "
+                "shared tastes, its promise may be off by more than the interval says."
+            )
+            return fit_other(self.estimator, self.records, self.seed), [note]
         notes = []
         if self.model and self.model.exists():
             if model := load_model(self.model, self.records, self.seed):
@@ -132,7 +148,8 @@ class Advisor:
     def _experience(self) -> Experience:
         log = self.records.log
         length = min(LIST_LENGTH, log.n_items - 1)
-        return Experience(*self._fitted[0].embeddings(), log.matrix(), length)
+        vectors = embeddings(self._fitted[0], log.n_users, log.n_items)
+        return Experience(*vectors, log.matrix(), length)
 
     def _nothing(self, item: str, budget: float, counts: dict[str, int], own_costs: bool) -> Advice:
         """The test's verdict, with an empty plan. Only a model file calls for a fit here."""
@@ -205,6 +222,7 @@ class Advisor:
         return replace(
             advice,
             reason=reason,
+            notes=[*advice.spillover.notes, *self._fitted[1]],
             **curve.iloc[CHOSEN].to_dict(),
             plan=pd.DataFrame(plan).sort_values("gain", ascending=False, ignore_index=True),
             frontier=curve,

@@ -2,18 +2,75 @@
 
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from prsn.advise.finding import Finding
 from prsn.advise.inputs import Records
 from prsn.advise.order import REACTIVE
+from prsn.arrays import Floats, Ints, stream
 from prsn.errors import InputError
-from prsn.models.bayes import Bayes
-from prsn.models.saving import load_arrays, save_arrays
+from prsn.estimators.bayes import Bayes
+from prsn.io.saving import load_arrays, save_arrays
+from prsn.network.log import TEST, TRAIN, VALIDATION, Log
 
+JUDGES = 4
 SWEEPS = 60, 100  # the fewest and the most
 ROW_SWEEPS = 240_000_000  # between those, a fit visits this many rows in all
+
+
+class Halves:
+    """Draws from an estimator that has none of its own, by fits to parts of the clicks.
+
+    One fit to half of the clicks chooses the plan. `JUDGES` fits to random halves of the other
+    half score it, and their spread stands for the uncertainty.
+    """
+
+    def __init__(self, kind: type, records: Records, seed: int) -> None:
+        log, rng, self.fits = records.log, stream(seed, "halves"), []
+        first = rng.random(len(log)) < 0.5
+        for rows in [first, *(~first & (rng.random(len(log)) < 0.5) for _ in range(JUDGES))]:
+            self.fits.append(
+                _fit(kind, replace(log, split=np.where(rows, log.split, TEST)), records, seed)
+            )
+        self.own = self.fits[0].own
+        self.fits[:1] *= JUDGES  # the first half of the draws plans
+
+    def own_draws(self, users: Ints, item: int) -> Floats:
+        return np.array([each.own(users, item) for each in self.fits])
+
+    def effect_draws(self, edges: Ints, item: int) -> Floats:
+        return np.array([each.effect(edges, item) for each in self.fits])
+
+
+def fit_other(kind: type, records: Records, seed: int) -> Any:
+    """A user's estimator, with draws."""
+    if hasattr(kind, "own_draws") and hasattr(kind, "effect_draws"):
+        return _fit(kind, records.log, records, seed)
+    return Halves(kind, records, seed)
+
+
+def _fit(kind: type, log: Log, records: Records, seed: int) -> Any:
+    held = (log.split == TRAIN) & (stream(seed, "halves", 1).random(len(log)) < 0.1)
+    model, log = kind(), replace(log, split=np.where(held, VALIDATION, log.split))
+    model.fit(log.blind(), records.graph, seed=seed, device="cpu")
+    return model
+
+
+def embeddings(
+    model: Any, n_users: int, n_items: int, dimension: int = 20
+) -> tuple[Floats, Floats]:
+    """User and item vectors whose dot products approximate `own`, for ranking whole lists.
+
+    A few items reveal the directions in which users differ; a few users then place each item.
+    """
+    rng, everyone = np.random.default_rng(0), np.arange(n_users)
+    panel, probes = rng.permutation(n_users)[:200], rng.permutation(n_items)[: 3 * dimension]
+    columns = np.column_stack([model.own(everyone, item) for item in probes])
+    users = np.linalg.svd(columns, full_matrices=False)[0][:, :dimension]
+    scores = np.array([model.own(panel, item) for item in range(n_items)])
+    return users, scores @ np.linalg.pinv(users[panel]).T
 
 
 def fit_model(records: Records, finding: Finding, seed: int) -> Bayes:

@@ -1,6 +1,6 @@
 """Choosing plans with half of the posterior draws, and scoring them with the other half."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -8,10 +8,9 @@ from scipy.special import expit, ndtri
 
 from prsn.advise.inputs import Prices
 from prsn.arrays import Bools, Floats
-from prsn.models.bayes import Bayes
-from prsn.steer.budget import ROUNDING, STEPS, flip_effects, frontier
-from prsn.steer.neighborhood import Neighborhood
-from prsn.steer.problem import Problem
+from prsn.solve.budget import ROUNDING, STEPS, flip_effects, frontier
+from prsn.solve.neighborhood import Neighborhood
+from prsn.solve.problem import Problem
 
 # The draws vary the model's unknowns but not its form. These relative errors, below and above the
 # estimate, stand for the form. A plan seeks out a model's flaws, so they mostly flatter it.
@@ -44,7 +43,7 @@ class Forecast:
     """
 
     def __init__(
-        self, model: Bayes, near: Neighborhood, item: int, prices: Prices, support: Support
+        self, model: Any, near: Neighborhood, item: int, prices: Prices, support: Support
     ) -> None:
         own, effect = model.own_draws(near.targets, item), model.effect_draws(near.edges, item)
         self.shown, self.support, half = prices.shown, support, len(own) // 2

@@ -15,8 +15,8 @@ from prsn.advise.advice import Advice
 from prsn.advise.report import FORMAT
 from prsn.advise.trial import Power, power
 from prsn.arrays import Ints
-from prsn.data.reading import Layout, Source, read_table
 from prsn.errors import InputError
+from prsn.io.reading import Layout, Source, read_table
 
 
 def assign_arms(reach: csr_array, rng: np.random.Generator) -> tuple[Ints, np.ndarray, np.ndarray]:

@@ -9,12 +9,13 @@ import numpy as np
 import pandas as pd
 
 from prsn.arrays import Bools, Floats, Ints
-from prsn.data.ids import Ids
-from prsn.data.network import TEST, TRAIN, Graph, Log
-from prsn.data.reading import Layout, Source, read_table
-from prsn.data.table import Table
 from prsn.errors import InputError, require_known
-from prsn.files import ESCAPED
+from prsn.io.files import ESCAPED
+from prsn.io.ids import Ids
+from prsn.io.reading import Layout, Source, read_table
+from prsn.io.table import Table
+from prsn.network.graph import Graph
+from prsn.network.log import TEST, TRAIN, Log
 
 TIES = ["one-way", "mutual"]
 MAX_TRIPLES = 50_000_000  # pairs of a log row and a neighbour who was shown its item

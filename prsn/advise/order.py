@@ -27,7 +27,7 @@ from prsn.advise.finding import (
 )
 from prsn.advise.sample import Friends, Sample
 from prsn.arrays import Bools, Floats, Ints
-from prsn.data.network import Log
+from prsn.network.log import Log
 
 REACTIVE = "close in time"  # the design for a platform that reacts to clicks
 WINDOW = 0.1  # "close in time": within this share of an item's first exposures
@@ -153,7 +153,7 @@ def _shares(log: Log, times: Floats, order: Ints, stratum: Ints) -> Floats:
     after it. `order` sorts the rows by item and time. Shape (2, strata, rows)."""
     own = log.first_exposures
     first, seen_at = (own == np.arange(len(log)))[order], np.where(own >= 0, times[own], np.nan)
-    items, now, seen_at, stratum = (each[order] for each in (log.items, times, seen_at, stratum))
+    items, now, seen_at, stratum = log.items[order], times[order], seen_at[order], stratum[order]
     new_item = np.r_[True, np.diff(items) != 0]
     (low, high), (left, right) = _runs(new_item), _runs(new_item | np.r_[True, np.diff(now) != 0])
     shares = np.zeros((2, stratum.max() + 1, len(log)), np.float32)

@@ -16,7 +16,7 @@ from prsn.advise.finding import GROSS_Z, LIKING, MEAN, Finding, Statistic, tests
 from prsn.advise.regression import Regression
 from prsn.advise.sample import Sample
 from prsn.arrays import Floats, Ints
-from prsn.data.network import TRAIN, find_triples
+from prsn.network.log import TRAIN, find_triples
 
 UNBALANCED = (
     "The number of users shown the item does not match the propensities. Rows are missing, the "

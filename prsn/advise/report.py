@@ -13,7 +13,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib.ticker import MaxNLocator
 
 from prsn.advise.trial import Power
-from prsn.files import check_folder, csv_bytes, write_together
+from prsn.io.files import check_folder, csv_bytes, write_together
 
 FORMAT = 1
 POLICY = b"default-src 'none'; style-src 'unsafe-inline'"  # every page of ours declares it

@@ -12,7 +12,8 @@ from scipy.sparse.csgraph import reverse_cuthill_mckee
 from prsn.advise.regression import Regression, Slope, mean
 from prsn.advise.tastes import Tastes
 from prsn.arrays import Bools, Floats, Ints
-from prsn.data.network import Graph, Log, find_triples
+from prsn.network.graph import Graph
+from prsn.network.log import Log, find_triples
 
 CHUNK = 4_000_000  # ties of rows that are looked at in one go
 MIN_GROUPS = 40  # an item with more than one part in this many of the rows is split

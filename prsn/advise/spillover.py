@@ -17,9 +17,9 @@ from prsn.advise.report import points, render, write_report
 from prsn.advise.sample import Sample
 from prsn.advise.trial import Power, design_experiment
 from prsn.arrays import Floats
-from prsn.data.network import TRAIN
-from prsn.data.reading import Layout, Source
 from prsn.errors import require_seed
+from prsn.io.reading import Layout, Source
+from prsn.network.log import TRAIN
 
 NEW_ITEM = "new-item"
 CURVE_POINTS = 12

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.sparse import csr_array, sparray
 
 from prsn.arrays import Floats
-from prsn.data.network import TRAIN, Log
+from prsn.network.log import TRAIN, Log
 
 FOLDS, RANK, ITERATIONS = 5, 4, 6
 PRIOR_ROWS = 10  # a user's or item's mean is shrunk as if it had this many average rows more

@@ -8,8 +8,8 @@ from scipy.special import ndtr, ndtri
 
 from prsn.advise.finding import LEVEL
 from prsn.advise.inputs import Records
-from prsn.arrays import Bools
-from prsn.data.network import TRAIN
+from prsn.arrays import Bools, stream
+from prsn.network.log import TRAIN
 
 WANTED_POWER = 0.8
 SOUGHT = 0.01, 0.05  # the least and the greatest effect that an experiment is sized for
@@ -38,7 +38,7 @@ def design_experiment(
     Only those who are shown the item are counted on for an outcome. With click rate r, a tie from
     such a user to another in the trial then adds 1 / (4 r (1 − r)) to the precision.
     """
-    log, graph, rng = records.log, records.graph, np.random.default_rng([seed, 7])
+    log, graph, rng = records.log, records.graph, stream(seed, "experiment")
     effect, critical = float(np.clip(hiding, *SOUGHT)), float(-ndtri(LEVEL / 2))
     seen = (log.split == TRAIN) & (True if log.shown is None else log.shown)
     rate = (log.clicks[seen].sum() + 1) / (seen.sum() + 2)

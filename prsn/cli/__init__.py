@@ -1,6 +1,7 @@
 """The `prsn` command: a thin layer over the public functions, which load only when used."""
 
 import sys
+from typing import Annotated
 
 import typer
 
@@ -29,6 +30,23 @@ for command in (
     rank.rank,
 ):
     app.command()(command)
+
+
+def _version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print("prsn", version("prsn"))
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", help="Show the version.", callback=_version, is_eager=True)
+    ] = False,
+) -> None:
+    pass
 
 
 def main() -> None:

@@ -14,10 +14,11 @@ if TYPE_CHECKING:
     import pandas as pd
 
 Out = Annotated[Path, Option(help="The folder for results. Repeat a command to resume it.")]
-Datasets = Annotated[str | None, Option("--dataset", help="Datasets, separated by commas.")]
+Datasets = Annotated[str | None, Option("--dataset", help="Names or folders, with commas.")]
 Methods = Annotated[str | None, Option(help="Methods, such as nirec,oracle,mine.py:MyMethod.")]
 Sizes = Annotated[str | None, Option(help="Group sizes, such as 1,50.")]
 Items = Annotated[int | None, Option(help="Steer only the first N groups.")]
+WorldName = Annotated[str | None, Option(help="A stress world, or your own as file.py:Class.")]
 Jobs = Annotated[int, Option(help="Processes that run cells at once.")]
 
 
@@ -63,6 +64,9 @@ def run(
     items: Items = None,
     device: Device = "auto",
     jobs: Jobs = 1,
+    world: WorldName = None,
+    solver: Annotated[str | None, Option(help="Your own solver, as file.py:Name.")] = None,
+    tuned: Annotated[Path | None, Option(help="A folder that prsn tune wrote.")] = None,
 ) -> None:
     """Run an experiment from the raw data to its results."""
     summary = prsn.run(
@@ -75,34 +79,41 @@ def run(
         items=items,
         device=device,
         jobs=jobs,
+        world=world,
+        solver=solver,
+        tuned=tuned,
         progress=sys.stderr.isatty(),
     )
     _show_summary(summary, out)
 
 
 def tune(
-    paper: Annotated[str, Argument(help="Whose models to tune: prsn or dccf.")],
     out: Out,
+    paper: Annotated[str, Argument(help="Whose models to tune: prsn or dccf.")] = "prsn",
     datasets: Datasets = None,
+    methods: Annotated[str | None, Option(help="Such as nirec,mine.py:MyMethod.")] = None,
+    world: WorldName = None,
     device: Device = "auto",
     jobs: Jobs = 1,
 ) -> None:
-    """Choose hyper-parameters on validation data."""
-    options = dict(datasets=names(datasets), device=device, jobs=jobs)
-    _show_summary(prsn.tune(paper, out, **options, progress=sys.stderr.isatty()), out)
+    """Choose hyper-parameters on validation data, with the same budget for every method."""
+    options = dict(datasets=names(datasets), methods=names(methods), world=world, device=device)
+    _show_summary(prsn.tune(paper, out, **options, jobs=jobs, progress=sys.stderr.isatty()), out)
 
 
 def report(
-    folder: Annotated[Path | None, Argument(help="Results. By default, the shipped ones.")] = None,
-    out: Annotated[Path | None, Option(help="By default FOLDER/report, or ./report.")] = None,
+    folders: Annotated[
+        list[str] | None, Argument(help="Results. The word shipped, the default, stands for ours.")
+    ] = None,
+    out: Annotated[Path | None, Option(help="By default the first folder's report.")] = None,
 ) -> None:
     """Write tables (Markdown and LaTeX) and figures from stored results."""
-    print(*prsn.report(folder, out), sep="\n")
+    print(*prsn.report(folders, out), sep="\n")
 
 
-def check(method: Annotated[str, Argument(help="Your estimator, as file.py:Class.")]) -> None:
-    """Check that your own estimator keeps the contract."""
-    rules = prsn.check_method(method)
+def check(part: Annotated[str, Argument(help="file.py:Name, or a dataset's folder.")]) -> None:
+    """Check that your own estimator, world, solver or dataset keeps the contract."""
+    rules = prsn.check_method(part)
     _show(rules)
     raise Exit(0 if rules["kept"].all() else 1)
 
@@ -124,4 +135,8 @@ def _show_summary(summary: "pd.DataFrame", out: Path) -> None:
     shared = [name for name in settings if name in summary and summary[name].nunique() == 1]
     print(", ".join(f"{name} {summary[name].iloc[0]}" for name in shared))
     _show(summary.drop(columns=shared))
+    if "ioip" in summary or "within_budget" in summary:
+        from prsn.harness.compare import Run, join
+
+        print(join([Run.read(out)])[1])
     print(f"\nResults are in {out}")

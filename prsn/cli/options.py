@@ -8,7 +8,7 @@ from typer import Option
 from prsn.errors import InputError, require_known
 
 if TYPE_CHECKING:
-    from prsn.data.reading import Layout
+    from prsn.io.reading import Layout
 
 Columns = Annotated[
     list[str] | None,
@@ -30,7 +30,7 @@ def layout(
     known: Collection[str], columns: list[str] | None, separator: str | None, encoding: str
 ) -> "Layout":
     """`known` lists the columns that the command reads."""
-    from prsn.data.reading import Layout
+    from prsn.io.reading import Layout
 
     renamed = {}
     for ours, _, theirs in (pair.partition("=") for pair in columns or []):

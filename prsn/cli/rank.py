@@ -28,7 +28,7 @@ def rank(
     device: Device = "auto",
 ) -> None:
     """Fit DCCF to your own interactions and items, and write each user's top-k list."""
-    from prsn.deconfound import rank as ranking
+    from prsn.dccf import lists as ranking
 
     lists = ranking.rank(
         interactions,

@@ -107,7 +107,7 @@ def example(
     out: Annotated[Path, Option(help="The folder for the files.")] = Path("example"),
 ) -> None:
     """Write example files for prsn steer, from a generated village."""
-    from prsn.advise.example import ITEM, example_tables
+    from prsn.teaching.example import ITEM, example_tables
 
     path = {name: shlex.quote(str(out / f"{name}.csv")) for name in example_tables(out)}
     print(

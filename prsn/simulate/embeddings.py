@@ -4,9 +4,9 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from prsn.arrays import Floats, Ints, blocks, row_dots
-from prsn.data.network import TRAIN, random_split
-from prsn.data.ratings import Ratings
 from prsn.errors import InputError
+from prsn.network.log import TRAIN, random_split
+from prsn.network.ratings import Ratings
 
 DIMENSION = 20
 # The shares of 1 to 5 stars among randomly shown items: the mean of Yahoo! R3's and Coat's.

@@ -8,9 +8,9 @@ import pandas as pd
 from scipy.sparse import csr_array
 from scipy.special import expit
 
-from prsn.arrays import Floats, Ints, row_dots
-from prsn.data.network import Log, random_split
+from prsn.arrays import Floats, Ints, row_dots, stream
 from prsn.errors import InputError
+from prsn.network.log import Log, random_split
 from prsn.simulate.world import NEUTRAL, World
 
 
@@ -34,12 +34,13 @@ def draw_log(world: World, n_rows: int, shares: Shares, *, seed: int, sampled: b
     without replacement with weight σ(2 (e_u·e_i − 3)). *Social* rows are uniform over the pairs
     that a neighbour received from the first two sources. Who is shown what does not depend on beta.
     """
-    log = _exposures(world, n_rows, shares, seed)
+    log = draw_exposures(world, n_rows, shares, seed)
     return label(log, world.logits(log), seed=seed, sampled=sampled)
 
 
-def _exposures(world: World, n_rows: int, shares: Shares, seed: int) -> Log:
-    rng = np.random.default_rng([seed, 1])
+def draw_exposures(world: World, n_rows: int, shares: Shares, seed: int) -> Log:
+    """Such a log, with no clicks yet."""
+    rng = stream(seed, "exposures")
     n_users, n_items = len(world.users), len(world.items)
     if not 0 < n_rows <= n_users * n_items / 2:
         raise InputError(f"A log takes 1 to {n_users * n_items // 2} rows here, not {n_rows}.")
@@ -68,7 +69,7 @@ def _exposures(world: World, n_rows: int, shares: Shares, seed: int) -> Log:
 
 def label(log: Log, logits: Floats, *, seed: int, sampled: bool) -> Log:
     """Click exactly when logit > 0, as the authors do, or with probability σ(logit)."""
-    noise = np.random.default_rng([seed, 2]).logistic(size=len(log)) if sampled else 0.0
+    noise = stream(seed, "clicks").logistic(size=len(log)) if sampled else 0.0
     return replace(log, clicks=logits + noise > 0)
 
 
@@ -82,6 +83,6 @@ def solve_shares(world: World, n_rows: int, influential: int) -> Shares:
         return Shares((1 - social) / 4, 3 * (1 - social) / 4, social)
 
     tried = np.array([0, 0.05, 0.15, 0.4, 0.8])
-    logs = (_exposures(world, n_rows, mix(social), seed=0) for social in tried)
+    logs = (draw_exposures(world, n_rows, mix(social), seed=0) for social in tried)
     counts = [len(log.exposed_neighbors(world.graph).rows) for log in logs]
     return mix(round(float(np.interp(influential, counts, tried)), 3))

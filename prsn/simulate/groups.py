@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from prsn.arrays import Bools, Ints
+from prsn.arrays import Bools, Ints, stream
 from prsn.simulate.world import NEUTRAL, World
 
 N_GROUPS = 1000
@@ -31,7 +31,7 @@ def eligibility(world: World, threshold: float) -> Callable[[int], Bools]:
 
 def draw_groups(world: World, size: int, threshold: float = 1, *, seed: int) -> Iterator[Group]:
     """Yield one random group for each qualifying item, or single eligible pairs at size 1."""
-    rng = np.random.default_rng([seed, 3])
+    rng = stream(seed, "groups")
     n_users, n_items = len(world.users), len(world.items)
     eligible = eligibility(world, threshold)
     if size == 1:

@@ -1,32 +1,19 @@
 """Worlds that break the paper's assumptions, one at a time."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array, eye_array
-from scipy.special import expit
 
-from prsn.arrays import Bools, Floats, Ints, row_dots
-from prsn.data.network import Graph, Log, random_split
-from prsn.errors import require_known
-from prsn.simulate.exposure import Shares, draw_log, label
+from prsn.arrays import Floats, Ints, stream
+from prsn.errors import InputError, require_known
+from prsn.io.plugins import Plugin, load, name_of
+from prsn.network.graph import Graph
+from prsn.network.log import Log, random_split
+from prsn.simulate.exposure import Shares, draw_exposures, label
 from prsn.simulate.world import World
-
-WORLDS = {
-    "paper": "The paper's world",
-    "sampled": "Sampled clicks",
-    "saturating": "Influence saturates",
-    "influencers": "A few strong influencers",
-    "two-hop": "Two-hop influence",
-    "hidden-edges": "30% of edges hidden",
-    "hidden-cause": "A hidden cause",
-    "no-spillover": "No spillover",
-    "shared-tastes": "No spillover, shared tastes",
-    "only-hidden-cause": "No spillover, a hidden cause",
-}
-WITHOUT_SPILLOVER = ["no-spillover", "shared-tastes", "only-hidden-cause"]
 
 CAP = 1.0  # the most that saturated neighbours can add to a logit, or take from it
 INFLUENCERS, LOUDER = 0.1, 20.0  # this share of users is this many times as loud as the rest
@@ -35,115 +22,135 @@ HIDDEN = 0.3
 EVENT_ROWS, EVENT_LIFT = 0.2, 1.0  # the share of the log due to events, and their effect on a logit
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
-class StressWorld(World):
-    """logit(u,i) = eta(u,i) + event(u,i) + cap tanh(Σ_v o_v tie(u,v) eta(v,i) / cap)."""
+class Sampled(World):
+    sampled = True
 
-    ties: Floats  #: one for each edge of `graph`
-    events: csr_array  #: users by items: a cause of clicks that no log records
-    cap: float | None = None
 
+class Saturating(World):
+    def logits(self, log: Log) -> Floats:
+        alone = super().logits(replace(log, shown=np.zeros(len(log), bool)))
+        return alone + CAP * np.tanh((super().logits(log) - alone) / CAP)
+
+    def effect(self, edges: Ints, item: int) -> Floats:
+        """Oracle plans with this, as if nothing saturated."""
+        return super().effect(edges, item)
+
+
+class Influencers(World):
     @cached_property
     def tie_strength(self) -> Floats:
-        return self.ties
+        loud = stream(self.seed, "world").random(self.graph.n_users) < INFLUENCERS
+        voices = np.where(loud, LOUDER, 1.0)
+        return super().tie_strength * (voices / voices.mean())[self.graph.neighbors]
 
-    def logits(self, log: Log) -> Floats:
-        eta = self._eta(row_dots(self.users[log.users], self.items[log.items]))
-        event = self.events[log.users, log.items]
-        return eta + event + self._saturate(super().logits(log) - eta)
 
-    def alone(self, targets: Ints, item: int) -> Floats:
-        """The targets' logits when no neighbour is shown the item."""
-        return self.own(targets, item) + self.events[targets, np.full(len(targets), item)]
+class TwoHop(World):
+    """A neighbour also passes on the average of their own neighbours."""
 
-    def influence(self, targets: Ints, item: int) -> csr_array:
-        """What showing the item to each user adds before saturation, shape (targets, users)."""
-        owner, edges = self.graph.edges_of(targets)
-        entries = self.effect(edges, item), (owner, self.graph.neighbors[edges])
-        return csr_array(entries, (len(targets), self.graph.n_users))
+    def __init__(self, graph: Graph, *fields: Any, **named: Any) -> None:
+        direct, ties = graph.matrix(World(graph, *fields).tie_strength), graph.matrix()
+        both = direct + RELAYED * direct @ graph.matrix(1 / graph.degree[graph.users])
+        users, neighbors = (ties + ties @ ties).nonzero()
+        wider = Graph.from_edges(users, neighbors, graph.n_users)
+        super().__init__(wider, *fields, **named)
+        self.known_graph, self.tie_strength = graph, both[wider.users, wider.neighbors]
 
-    def clicks(self, targets: Ints, item: int, shown: Bools) -> Floats:
-        """The targets' expected clicks. `shown` covers every user: (users,) or (plans, users).
 
-        The targets themselves are always shown the item.
-        """
-        shown = shown.copy()
-        shown[..., targets] = True
-        heard = (self.influence(targets, item) @ shown.T).T
-        return expit(self.alone(targets, item) + self._saturate(heard)).sum(axis=-1)
+class HiddenEdges(World):
+    @cached_property
+    def known_graph(self) -> Graph:
+        known = stream(self.seed, "world").random(len(self.graph)) >= HIDDEN
+        return Graph(self.graph.n_users, self.graph.users[known], self.graph.neighbors[known])
 
-    def _saturate(self, heard: Floats) -> Floats:
-        return heard if self.cap is None else self.cap * np.tanh(heard / self.cap)
+
+class HiddenCause(World):
+    """At an event, one user's circle is shown an item and is, for other reasons, keen on it."""
+
+    def exposures(self, log: Log) -> Log:
+        rng, circles, shape = stream(self.seed, "world"), _circles(self.graph), log.matrix().shape
+        n_events = max(1, round(EVENT_ROWS * len(log) * log.n_users / circles.nnz))
+        hosts, items = (rng.integers(n, size=n_events) for n in shape)
+        present = (circles @ csr_array((np.ones(n_events), (hosts, items)), shape)) > 0
+        self.events = (EVENT_LIFT * present).tocsc()
+        kept = rng.random(len(log)) >= EVENT_ROWS
+        pairs = np.hstack([present.nonzero(), [log.users[kept], log.items[kept]]])
+        users, items = np.unique(pairs, axis=1)
+        unlabelled, split = np.zeros(len(users), bool), random_split(len(users), rng)
+        return Log(log.n_users, log.n_items, users, items, unlabelled, split)
+
+    def own(self, users: Ints, item: int) -> Floats:
+        return super().own(users, item) + self.events[:, [item]].toarray()[users, 0]
+
+    def effect(self, edges: Ints, item: int) -> Floats:
+        """An event moves those who attend, and not what they pass on."""
+        return self.tie_strength[edges] * super().own(self.graph.neighbors[edges], item)
+
+
+class NoSpillover(World):
+    @cached_property
+    def tie_strength(self) -> Floats:
+        return np.zeros(len(self.graph))
+
+
+class SharedTastes(NoSpillover):
+    """Each user's tastes are pooled with their circle's, keeping their mean and spread."""
+
+    def __init__(self, graph: Graph, users: Floats, *fields: Any, **named: Any) -> None:
+        circles, mean = _circles(graph), users.mean(axis=0)
+        pooled = circles @ (users - mean) / np.sqrt(circles.sum(axis=1))[:, None]
+        users = mean + (pooled - pooled.mean(axis=0)) * users.std(0) / pooled.std(0)
+        super().__init__(graph, users, *fields, **named)
+
+
+class OnlyHiddenCause(NoSpillover, HiddenCause):
+    pass
+
+
+WORLDS: dict[str, tuple[type[World], str]] = {
+    "paper": (World, "The paper's world"),
+    "sampled": (Sampled, "Sampled clicks"),
+    "saturating": (Saturating, "Influence saturates"),
+    "influencers": (Influencers, "A few strong influencers"),
+    "two-hop": (TwoHop, "Two-hop influence"),
+    "hidden-edges": (HiddenEdges, "30% of edges hidden"),
+    "hidden-cause": (HiddenCause, "A hidden cause"),
+    "no-spillover": (NoSpillover, "No spillover"),
+    "shared-tastes": (SharedTastes, "No spillover, shared tastes"),
+    "only-hidden-cause": (OnlyHiddenCause, "No spillover, a hidden cause"),
+}
+WORLD_TITLES = {name: title for name, (_, title) in WORLDS.items()}
+WITHOUT_SPILLOVER = [name for name, (kind, _) in WORLDS.items() if issubclass(kind, NoSpillover)]
 
 
 class Scenario(NamedTuple):
     """The truth, and the graph and log that an estimator is given."""
 
-    world: StressWorld
+    world: World
     graph: Graph
     log: Log
 
 
+def load_world(kind: Plugin) -> type[World]:
+    """The class behind one of `WORLDS`, or a user's own."""
+    if isinstance(kind, str) and ":" not in kind:
+        require_known("world", kind, [*WORLDS, "file.py:Class"])
+        return WORLDS[kind][0]
+    if not (isinstance(found := load(kind), type) and issubclass(found, World)):
+        raise InputError(f"The world {name_of(kind)} must be a subclass of prsn.World.")
+    return found
+
+
 def scenario(
-    name: str, world: World, n_rows: int, shares: Shares, *, seed: int, sampled: bool = False
+    kind: Plugin, paper: World, n_rows: int, shares: Shares, *, seed: int, sampled: bool = False
 ) -> Scenario:
-    """Turn the paper's `world` into one of `WORLDS`, and draw a log of about `n_rows` from it."""
-    require_known("world", name, WORLDS)
-    rng = np.random.default_rng([seed, 6])
-    if name in WITHOUT_SPILLOVER:
-        world = replace(world, beta=0.0)
-    if name == "shared-tastes":
-        world = replace(world, users=_share_tastes(world.users, world.graph))
-    log = draw_log(world, n_rows, shares, seed=seed)
-    graph, seen, ties = world.graph, world.graph, world.tie_strength
-    events = csr_array((log.n_users, log.n_items))
-    if name == "influencers":
-        voices = np.where(rng.random(graph.n_users) < INFLUENCERS, LOUDER, 1.0)
-        ties = ties * (voices / voices.mean())[graph.neighbors]
-    elif name == "two-hop":
-        graph, ties = _relay(graph, ties)
-    elif name == "hidden-edges":
-        known = rng.random(len(graph)) >= HIDDEN
-        seen = Graph(graph.n_users, graph.users[known], graph.neighbors[known])
-    elif name.endswith("hidden-cause"):
-        events, log = _hold_events(graph, log, rng)
-    cap = CAP if name == "saturating" else None
-    truth = StressWorld(
-        graph, world.users, world.items, world.beta, ties=ties, events=events, cap=cap
-    )
-    log = label(log, truth.logits(log), seed=seed, sampled=sampled or name == "sampled")
-    return Scenario(truth, seen, log)
+    """Make a world of this `kind` from the paper's, and draw a log of about `n_rows` from it."""
+    world = load_world(kind)(paper.graph, paper.users, paper.items, paper.beta, seed=seed)
+    tastes = World(paper.graph, world.users, world.items)
+    log = world.exposures(draw_exposures(tastes, n_rows, shares, seed))
+    log = label(log, world.logits(log), seed=seed, sampled=sampled or world.sampled)
+    return Scenario(world, world.known_graph, log)
 
 
-def _friends(graph: Graph) -> csr_array:
+def _circles(graph: Graph) -> csr_array:
     """Each user's circle: themselves, and everyone tied to them in either direction."""
     return graph.mutual().matrix() + eye_array(graph.n_users, dtype=np.float32, format="csr")
-
-
-def _share_tastes(users: Floats, graph: Graph) -> Floats:
-    """Pool each user's tastes with their circle's, keeping each dimension's mean and spread."""
-    circles = _friends(graph)
-    pooled = circles @ (users - users.mean(axis=0)) / np.sqrt(circles.sum(axis=1))[:, None]
-    return users.mean(axis=0) + (pooled - pooled.mean(axis=0)) * users.std(0) / pooled.std(0)
-
-
-def _relay(graph: Graph, ties: Floats) -> tuple[Graph, Floats]:
-    """Add ties to friends of friends: v passes on the average of v's own neighbours."""
-    direct = graph.matrix(ties)
-    both = direct + RELAYED * direct @ graph.matrix(1 / graph.degree[graph.users])
-    users, neighbors = (graph.matrix() + graph.matrix() @ graph.matrix()).nonzero()
-    wider = Graph.from_edges(users, neighbors, graph.n_users)
-    return wider, both[wider.users, wider.neighbors]
-
-
-def _hold_events(graph: Graph, log: Log, rng: np.random.Generator) -> tuple[csr_array, Log]:
-    """At an event, one user's circle is shown an item and is, for other reasons, keen on it."""
-    circles = _friends(graph)
-    n_events = max(1, round(EVENT_ROWS * len(log) * graph.n_users / circles.nnz))
-    hosts, items = (rng.integers(n, size=n_events) for n in (log.n_users, log.n_items))
-    present = (circles @ csr_array((np.ones(n_events), (hosts, items)), log.matrix().shape)) > 0
-    kept = rng.random(len(log)) >= EVENT_ROWS
-    pairs = np.hstack([present.nonzero(), [log.users[kept], log.items[kept]]])
-    users, items = np.unique(pairs, axis=1)
-    unlabelled, split = np.zeros(len(users), bool), random_split(len(users), rng)
-    return EVENT_LIFT * present, Log(log.n_users, log.n_items, users, items, unlabelled, split)

@@ -2,12 +2,15 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import ClassVar
 
 import numpy as np
 from scipy.special import expit
 
-from prsn.arrays import Floats, Ints, row_dots
-from prsn.data.network import Graph, Log
+from prsn.arrays import Bools, Floats, Ints, row_dots
+from prsn.network.graph import Graph
+from prsn.network.log import Log
+from prsn.network.prediction import predict
 
 SCALE = 0.25  # in the authors' program, but not in the paper
 NEUTRAL = 3.0  # the rating between dislike and like
@@ -15,12 +18,15 @@ NEUTRAL = 3.0  # the rating between dislike and like
 
 @dataclass(frozen=True, eq=False)
 class World:
-    """The paper's feedback function.
+    """The paper's feedback function. Subclass it to make a world of your own.
 
     ::
 
         eta(u,i)   = 0.25 (e_u·e_i − 3)
         logit(u,i) = eta(u,i) + beta Σ_{v in N(u)} o_v σ(e_u·e_v) eta(v,i) / √|N(u)|
+
+    The log's clicks and every score come from `logits`. Override `own`, `effect` or
+    `tie_strength` to change its terms, or `logits` itself if effects do not add up.
     """
 
     graph: Graph
@@ -28,6 +34,8 @@ class World:
     items: Floats  #: e_i, shape (items, d)
     beta: float = 10.0
     neutral: float = NEUTRAL
+    seed: int = 0  #: the study's, for anything that a subclass draws
+    sampled: ClassVar[bool] = False  #: whether clicks are always drawn at random
 
     @cached_property
     def tie_strength(self) -> Floats:
@@ -35,6 +43,11 @@ class World:
         u, v = self.graph.users, self.graph.neighbors
         closeness = expit(row_dots(self.users[u], self.users[v]))
         return self.beta * closeness / np.sqrt(self.graph.degree[u])
+
+    @cached_property
+    def known_graph(self) -> Graph:
+        """The graph that estimators and planners are given: by default, the true one."""
+        return self.graph
 
     def own(self, users: Ints, item: int) -> Floats:
         """eta(u, item) for each user."""
@@ -46,9 +59,36 @@ class World:
 
     def logits(self, log: Log) -> Floats:
         """The true logit of each row, given everything that the log shows to its neighbours."""
+        if self.overrides("own") or self.overrides("effect"):
+            return predict(self, log, self.graph)
         eta = self._eta(row_dots(self.users[log.users], self.items[log.items]))
         rows, sources, edges = log.exposed_neighbors(self.graph)
         return eta + np.bincount(rows, self.tie_strength[edges] * eta[sources], len(log))
+
+    def exposures(self, log: Log) -> Log:
+        """Who is shown what, given the paper's draw of that. Called once, before any click."""
+        return log
+
+    def under(self, targets: Ints, item: int, shown: Bools, kept: Bools | None = None) -> Floats:
+        """The targets' `logits` when they and the `shown` users see the item.
+
+        `shown` covers every user: (users,) or (plans, users). Targets who are not `kept` have a
+        logit, but influence nobody.
+        """
+        if shown.ndim > 1:
+            return np.array([self.under(targets, item, plan, kept) for plan in shown])
+        users = np.union1d(np.flatnonzero(shown), targets)
+        heard = None if kept is None else ~np.isin(users, targets[~kept])
+        rows = users, np.full(len(users), item), np.zeros(len(users), bool), 0 * users
+        log = Log(len(self.users), len(self.items), *rows, shown=heard)
+        return self.logits(log)[np.searchsorted(users, targets)]
+
+    def clicks(self, targets: Ints, item: int, shown: Bools) -> Floats:
+        """The targets' expected clicks, for each plan in `shown`."""
+        return expit(self.under(targets, item, shown)).sum(axis=-1)
+
+    def overrides(self, name: str) -> bool:
+        return getattr(type(self), name) is not getattr(World, name)
 
     def _eta(self, ratings: Floats) -> Floats:
         return SCALE * (ratings - self.neutral)

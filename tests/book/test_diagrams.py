@@ -2,7 +2,7 @@ import numba
 from matplotlib.figure import Figure
 from matplotlib.patches import FancyArrowPatch
 
-from prsn.plots.diagrams import Slider, draw_graph, source
+from prsn.teaching.diagrams import Slider, draw_graph, source
 
 
 @numba.njit

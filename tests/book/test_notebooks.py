@@ -115,21 +115,29 @@ def test_only_changed_code_is_executed_again(tmp_path, monkeypatch):
     assert printed(CHAPTER) == "2\n"
 
 
+# The chapter, the file, its right and wrong text, and a piece of the cell that has to notice.
 MUTATIONS = {
-    "wrong sign in the cost": ("cost", "steer/cost.py", "shown, np.abs(", "shown, -np.abs("),
-    "changed simulator constant": ("simulation", "simulate/world.py", "E = 0.25", "E = 0.26"),
+    "wrong sign in the cost": ("cost", "solve/cost.py", "shown, np.abs(", "shown, -np.abs(", "@@1"),
+    "changed simulator constant": (
+        "simulation",
+        "simulate/world.py",
+        "E = 0.25",
+        "E = 0.26",
+        "@@2",
+    ),
     "NIRec ignores its neighbours": (
         "estimation",
-        "models/nirec.py",
+        "estimators/nirec.py",
         "return own.scatter_add(0, self.rows, heard)",
         "return own",
+        "@@3",
     ),
 }
 
 
 @pytest.mark.parametrize("mutation", MUTATIONS)
 def test_a_broken_package_fails_a_notebook(tmp_path, mutation):
-    name, module, right, wrong = MUTATIONS[mutation]
+    name, module, right, wrong, witness = MUTATIONS[mutation]
     shutil.copytree(ROOT / "prsn", tmp_path / "prsn")
     path = tmp_path / "prsn" / module
     assert path.read_text("utf-8").count(right) == 1
@@ -150,4 +158,4 @@ def test_a_broken_package_fails_a_notebook(tmp_path, mutation):
     assert run.returncode == pytest.ExitCode.TESTS_FAILED, run.stdout
     assert re.search("Cell outputs differ|AssertionError", run.stdout), run.stdout
     failed = re.search(r"^FAILED .*Cell (\d+)", run.stdout, re.M)
-    assert int(failed[1]) > 1, "the imports failed, so the mutation was never reached"
+    assert witness in code_cells(notebook)[int(failed[1])].source, run.stdout

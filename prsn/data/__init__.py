@@ -1,1 +1,0 @@
-"""Files and downloads to ids, a social graph and a log."""

@@ -1,0 +1,107 @@
+"""Top-k lists for a user's own interactions and items, in their own ids."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from tqdm import tqdm
+
+from prsn.arrays import Ints
+from prsn.dccf.inputs import Interactions, make_task, read_interactions
+from prsn.dccf.methods import METHODS, fit
+from prsn.dccf.metrics import Scorer, evaluate_lists, top_items, user_blocks
+from prsn.dccf.ranker import Settings, sized_settings
+from prsn.dccf.text import TEXT_MODEL
+from prsn.errors import InputError, require_known, require_seed
+from prsn.io.files import check_folder, csv_bytes, write_together
+from prsn.io.reading import Layout, Source, read_table
+from prsn.training.loop import pick_device
+
+FORMAT = 1
+MAX_SCORES, MAX_LISTED = 10**11, 10**8
+
+
+def rank(
+    interactions: Source,
+    items: Source,
+    out: Path | str | None = None,
+    *,
+    k: int = 10,
+    method: str = "dccf",
+    users: Source | None = None,
+    text: Sequence[str] = (),
+    numeric: Sequence[str] = (),
+    min_rating: float | None = None,
+    skip_unknown: bool = False,
+    layout: Layout | None = None,
+    text_model: str = TEXT_MODEL,
+    settings: Settings | None = None,
+    seed: int = 0,
+    device: str = "auto",
+    progress: bool = False,
+) -> pd.DataFrame:
+    """Fit a ranker, and list each user's best `k` items among those they have no row for.
+
+    Args:
+        interactions: Columns user and item; optionally clicked, and rating with `min_rating`.
+        items: Column item, and columns of text or numbers that describe what the item is.
+        out: A folder for `recommendations.csv` and `report.json`.
+        users: A table whose column user names who gets a list; by default all who like something.
+        text, numeric: The item columns to use. If neither is given, all are, by their look.
+        skip_unknown: Drop and count the rows whose item is not in `items`, instead of stopping.
+
+    Returns:
+        Columns user, rank, item and score. ``attrs["report"]`` holds what was read, merged and
+        skipped, and the validation nDCG@5 of the method and of popularity.
+    """
+    require_known("method", method, METHODS)
+    require_seed(seed)
+    if k < 1:
+        raise InputError(f"k must be at least 1, not {k}.")
+    device, layout = str(pick_device(device)), layout or Layout()
+    if out is not None:
+        names, inputs = ["recommendations.csv", "report.json"], [interactions, items, users]
+        check_folder(Path(out), names, inputs, lambda report: names * ("method" in report))
+    data = read_interactions(interactions, items, text, numeric, min_rating, skip_unknown, layout)
+    wanted = None if users is None else read_table(users, "the users", ["user"], layout=layout)
+    listed, n_items = data.listed(wanted), len(data.items)
+    if len(listed) * n_items > MAX_SCORES or len(listed) * min(k, n_items) > MAX_LISTED:
+        raise InputError(
+            f"Lists for {len(listed):,} users pass the limit of {MAX_SCORES:,} scores or "
+            f"{MAX_LISTED:,} rows. Name fewer users with --users, or lower k."
+        )
+
+    task = make_task(data, seed, text_model, device=device, progress=progress)
+    settings = settings or sized_settings(len(task.liked))
+    scorer = fit(method, task, settings, seed=seed, device=device, progress=progress).scorer()
+    result = _lists(scorer, data, listed, k, seed, progress)
+
+    report: dict[str, Any] = {"format": FORMAT, "method": method, "seed": seed, **data.counts}
+    report |= {"text": data.text, "numeric": data.numeric, "settings": asdict(settings)}
+    report["validation"] = {"pairs": task.validation.relevant.nnz}
+    if task.validation.relevant.nnz:
+        popularity = fit("popularity", task, settings).scorer()
+        for name, each in {"ndcg": scorer, "popularity_ndcg": popularity}.items():
+            report["validation"][name] = evaluate_lists(each, task.validation)["ndcg"]
+    if out is not None:
+        files = {Path(out, "report.json"): json.dumps(report, indent=2).encode()}
+        write_together(files | {Path(out, "recommendations.csv"): csv_bytes(result)})
+    result.attrs["report"] = report
+    return result
+
+
+def _lists(
+    scorer: Scorer, data: Interactions, users: Ints, k: int, seed: int, progress: bool
+) -> pd.DataFrame:
+    parts, n_blocks = [], len(user_blocks(len(users), len(data.items)))
+    lists = top_items(scorer, users, data.seen, full=True, k=k, seed=seed)
+    for who, best, scores in tqdm(lists, "lists", n_blocks, disable=not progress, leave=False):
+        row, place = np.nonzero(np.isfinite(scores.numpy()))
+        parts.append((who[row], place + 1, best.numpy()[row, place], scores.numpy()[row, place]))
+    user, place, item, score = map(np.concatenate, zip(*parts, strict=True))
+    user, item = data.users.names[user], data.items.names[item]
+    return pd.DataFrame({"user": user, "rank": place, "item": item, "score": score})

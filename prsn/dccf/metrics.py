@@ -1,0 +1,56 @@
+"""Top-k lists and their nDCG, recall and precision, a block of users at a time."""
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+import torch
+from scipy.sparse import csr_array
+from torch import Tensor
+
+from prsn.arrays import BLOCK_ENTRIES, Ints, blocks
+from prsn.dccf.task import Lists
+from prsn.errors import InputError
+
+Scorer = Callable[[Ints], Tensor]  # (users,) -> scores, (users, items)
+METRICS = ["ndcg", "recall", "precision"]
+
+
+def user_blocks(n_users: int, n_items: int) -> list[slice]:
+    """At least 64 users at once, or a large catalogue would be read from memory for too few."""
+    return list(blocks(n_users, min(n_items, BLOCK_ENTRIES // 64)))
+
+
+@torch.no_grad()
+def top_items(
+    scorer: Scorer, users: Ints, pool: csr_array, *, full: bool, k: int, seed: int
+) -> Iterator[tuple[Ints, Tensor, Tensor]]:
+    """Yield users, their best `k` candidates and the scores; −∞ marks a list that ran out.
+
+    `pool` and `full` are as in `Lists`. Items are shuffled first, so ties fall at random.
+    """
+    n_items, generator = pool.shape[1], torch.Generator().manual_seed(seed)
+    for block in user_blocks(len(users), n_items):
+        scores = scorer(users[block])
+        if not scores.sum().isfinite():
+            raise InputError("The model's scores are not finite. Lower the rate.")
+        barred = torch.as_tensor(pool[users[block]].toarray() == full, device=scores.device)
+        order = torch.randperm(n_items, generator=generator).to(scores.device)
+        shuffled = scores.masked_fill(barred, -torch.inf).gather(1, order.expand_as(scores))
+        best = shuffled.topk(min(k, n_items))
+        yield users[block], order[best.indices].cpu(), best.values.cpu()
+
+
+def evaluate_lists(scorer: Scorer, lists: Lists, *, k: int = 5, seed: int = 0) -> dict[str, float]:
+    """Mean metrics over the users who have a relevant item. With r_j = 1 for a hit at rank j:
+
+    precision = Σ r_j / k, recall = Σ r_j / |T_u|, and nDCG = Σ r_j / log₂(j + 1), divided by
+    its value for a perfect list.
+    """
+    sizes, discounts = np.diff(lists.relevant.indptr), 1 / np.log2(np.arange(k) + 2)
+    judged, rows = np.flatnonzero(sizes), []
+    for users, items, _ in top_items(scorer, judged, lists.pool, full=lists.full, k=k, seed=seed):
+        hits = np.take_along_axis(lists.relevant[users].toarray(), items.numpy(), axis=1)
+        perfect = discounts.cumsum()[np.minimum(k, sizes[users]) - 1]
+        gain, found = hits @ discounts[: hits.shape[1]], hits.sum(1)
+        rows.append(np.column_stack([gain / perfect, found / sizes[users], found / k]))
+    return dict(zip(METRICS, np.concatenate(rows).mean(0).tolist(), strict=True))

@@ -1,1 +1,0 @@
-"""Front-door deconfounding: DCCF, its baselines, splits and ranking metrics."""

@@ -1,1 +1,0 @@
-"""Grids of experiments, their stored results and the claims drawn from them."""

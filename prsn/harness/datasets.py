@@ -1,0 +1,194 @@
+"""Ratings with a trust network, and the worlds, logs and groups that are made from them."""
+
+import hashlib
+import json
+from collections.abc import Iterator
+from functools import cache, cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from prsn.arrays import Floats
+from prsn.errors import InputError, require_known
+from prsn.harness.methods import MODELS
+from prsn.harness.public import DATASETS, load_ratings
+from prsn.harness.record import SHIPPED
+from prsn.harness.release import released_embeddings, released_log
+from prsn.io.ids import Ids
+from prsn.io.reading import Layout, Source, read_table
+from prsn.network.log import Log
+from prsn.network.ratings import Ratings
+from prsn.simulate.embeddings import completion_error, true_embeddings
+from prsn.simulate.exposure import RELEASED_SHARES, Shares, draw_log, solve_shares
+from prsn.simulate.groups import Group, draw_groups, released_groups
+from prsn.simulate.world import World
+
+RELEASE = "ciao-release"
+NAMES = [*DATASETS, RELEASE]
+TUNING_SEED = 1000  # draws a split and a log that no reported result uses
+PENALTIES = [0.025, 0.05, 0.1, 0.15, 0.2, 0.3, 0.4, 0.6]
+FILMTRUST_ROWS = 31_668
+FEWEST = 30  # users, and items: a cost needs a top 20 and items beyond it
+
+
+class Dataset:
+    """Ratings and a trust network, from which a simulated world is made.
+
+    Args:
+        ratings: A file or DataFrame with columns user, item and rating.
+        trust: Columns user and neighbor. The user is influenced by the neighbour.
+        name: What result tables call it.
+        core: Users and items with fewer ratings are dropped, again and again. By default, the
+            largest number up to 5 that keeps half of the ratings.
+        layout: Other column names, a separator or an encoding.
+    """
+
+    def __init__(
+        self,
+        ratings: Source,
+        trust: Source,
+        name: str = "own",
+        *,
+        core: int | None = None,
+        layout: Layout | None = None,
+    ) -> None:
+        self.name = f"own-{name}" if name in NAMES else name
+        self.ratings = _read(ratings, trust, core, layout)
+        self._worlds: dict[float, tuple[World, Shares]] = {}
+
+    @cached_property
+    def digest(self) -> str:
+        """A checksum of the cleaned data."""
+        data, total = self.ratings, hashlib.sha256()
+        for column in data.users, data.items, data.stars, data.graph.users, data.graph.neighbors:
+            total.update(column.astype("<f8").tobytes())
+        return total.hexdigest()[:16]
+
+    @cached_property
+    def penalties(self) -> dict[float, float]:
+        """The error on held-out ratings for each of the simulator's penalties."""
+        return {p: completion_error(self.ratings, p, seed=TUNING_SEED) for p in PENALTIES}
+
+    @cached_property
+    def settings(self) -> dict[str, Any]:
+        """The best penalty, and FilmTrust's settings with a decay that falls as 1 / rows."""
+        borrowed, scale = tuned("filmtrust"), FILMTRUST_ROWS / len(self.ratings)
+        decays = {name: float(f"{borrowed[name]['decay'] * scale:.2g}") for name in MODELS}
+        models = {name: borrowed[name] | {"decay": decay} for name, decay in decays.items()}
+        return {"penalty": min(self.penalties, key=self.penalties.__getitem__), **models}
+
+    def simulator(self, penalty: float) -> tuple[World, Shares]:
+        """The paper's world, and the mix of exposure sources for its log."""
+        if penalty not in self._worlds:
+            data = self.ratings
+            world = World(data.graph, *true_embeddings(data, penalty))
+            known = RELEASED_SHARES.get(self.name)
+            self._worlds[penalty] = (
+                world,
+                known or solve_shares(world, len(data), data.influential()),
+            )
+        return self._worlds[penalty]
+
+    def log(self, world: World, shares: Shares, seed: int, sampled: bool) -> Log:
+        return draw_log(world, len(self.ratings), shares, seed=seed, sampled=sampled)
+
+    def groups(self, world: World, size: int, threshold: float, seed: int) -> Iterator[Group]:
+        return draw_groups(world, size, threshold, seed=seed)
+
+    def list_embeddings(self) -> tuple[Floats, Floats] | None:
+        """The vectors behind users' lists, if they are given and need no training."""
+        return None
+
+    def statistics(self) -> dict[str, float]:
+        """A row of the paper's dataset table."""
+        data = self.ratings
+        return {
+            "users": data.n_users,
+            "items": data.n_items,
+            "ratings": len(data),
+            "edges": len(data.graph),
+            "density_percent": round(100 * len(data.graph) / data.n_users**2, 3),
+            "influential": data.influential(),
+        }
+
+
+class Public(Dataset):
+    """A dataset that is known by its name, and has tuned settings."""
+
+    def __init__(self, name: str) -> None:
+        self.name, self.digest, self.settings = name, "", tuned(name)
+        self._worlds = {}
+        self.ratings = load_ratings(name.removesuffix("-release"))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _named, (self.name,)  # a worker keeps its own copy
+
+
+class Release(Public):
+    """Ciao with the authors' world, log, groups and lists."""
+
+    def simulator(self, penalty: float) -> tuple[World, Shares]:
+        return World(self.ratings.graph, *released_embeddings("true")), RELEASED_SHARES["ciao"]
+
+    def log(self, world: World, shares: Shares, seed: int, sampled: bool) -> Log:
+        return released_log()
+
+    def groups(self, world: World, size: int, threshold: float, seed: int) -> Iterator[Group]:
+        return released_groups(world, size, threshold)
+
+    def list_embeddings(self) -> tuple[Floats, Floats]:
+        return released_embeddings("lightgcn")
+
+
+def open_dataset(dataset: Dataset | str | Path) -> Dataset:
+    """One of `NAMES`, or a folder with one file called ratings and one called trust."""
+    if isinstance(dataset, Dataset):
+        return dataset
+    if dataset in NAMES or not Path(dataset).is_dir():
+        require_known("dataset", str(dataset), [*NAMES, "a folder with ratings and trust"])
+        return _named(str(dataset))
+    folder, files = Path(dataset), []
+    for stem in ("ratings", "trust"):
+        found = [path for path in folder.iterdir() if path.stem.lower() == stem]
+        if len(found) != 1:
+            raise InputError(f"{folder} needs one file such as {stem}.csv, and has {len(found)}.")
+        files += found
+    return Dataset(files[0], files[1], folder.resolve().name)
+
+
+def tuned(dataset: str) -> dict[str, Any]:
+    """What `prsn tune` chose: the simulator's penalty, and each model's settings."""
+    require_known("dataset", dataset, NAMES)
+    return json.loads((SHIPPED / "tuning" / "chosen.json").read_text())[dataset]
+
+
+@cache
+def _named(name: str) -> Dataset:
+    return (Release if name == RELEASE else Public)(name)
+
+
+def _read(ratings: Source, trust: Source, core: int | None, layout: Layout | None) -> Ratings:
+    """Repeated ratings are averaged, and a scale beyond 0 to 5 is mapped to 1 to 5."""
+    rows = read_table(ratings, "the ratings", ["user", "item", "rating"], layout=layout)
+    links = read_table(trust, "the trust", ["user", "neighbor"], layout=layout)
+    who, what, stars = rows.ids("user"), rows.ids("item"), rows.numbers("rating")
+    if len(np.unique(stars)) < 2:
+        raise InputError(f"{rows.name} needs ratings that differ, or it shows no tastes.")
+    if stars.min() < 0 or stars.max() > 5:
+        stars = 1 + 4 * (stars - stars.min()) / np.ptp(stars)
+    users, items = Ids("user", who), Ids("item", what)
+    table = pd.DataFrame({"user": users.find(who), "item": items.find(what), "stars": stars})
+    table = table.groupby(["user", "item"], as_index=False).mean()
+    ties = pd.DataFrame({end: users.find(links.ids(end)) for end in ("user", "neighbor")})
+    cleaned = (Ratings.clean(table, ties, each) for each in ([core] if core else [5, 4, 3, 2, 1]))
+    data = next(each for each in cleaned if core or 2 * len(each) >= len(table))
+    if min(data.n_users, data.n_items) < FEWEST:
+        raise InputError(
+            f"{rows.name} has {data.n_users} users and {data.n_items} items after cleaning. "
+            f"A world needs {FEWEST} of each."
+        )
+    if not len(data.graph):
+        raise InputError(f"No edge of {links.name} joins two users who are kept from {rows.name}.")
+    return data

@@ -1,0 +1,78 @@
+"""The names of the steering methods, and the settings that each is fitted with."""
+
+import inspect
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from prsn import estimators
+from prsn.errors import InputError, require_known
+from prsn.io.plugins import Plugin, fingerprint, name_of
+from prsn.network.protocols import load_estimator
+
+Settings = dict[str, Any]
+ESTIMATORS = {
+    name.lower(): name for name in ["MF", "DiffNet", "LightGCN", "NIRec", "Bayes", "Counts"]
+}
+MODELS = ["mf", "diffnet", "lightgcn", "nirec"]  # the paper's, which are tuned
+BASELINES = [f"{how}-{model}" for model in MODELS if model != "nirec" for how in ("direct", "sim")]
+PAPER_METHODS = ["none", "random", *BASELINES, "nirec", "oracle"]
+METHODS = [*PAPER_METHODS, "bayes", "counts"]
+
+
+def estimator_class(estimator: Plugin) -> Any:
+    """The class behind one of our names, or a user's own."""
+    if isinstance(estimator, str) and ":" not in estimator:
+        require_known("estimator", estimator, [*ESTIMATORS, "file.py:Class"])
+        return getattr(estimators, ESTIMATORS[estimator])
+    return load_estimator(estimator)
+
+
+def estimator_of(method: Plugin) -> Plugin:
+    """The estimator that a method fits, or None."""
+    if method in ("none", "random", "oracle"):
+        return None
+    return method.partition("-")[2] if method in BASELINES else method
+
+
+def fingerprints(methods: Sequence[Plugin], known: Sequence[str] = METHODS) -> dict[str, str]:
+    """Check the methods, and map each name to the checksum of a user's code, if it has any."""
+    sources = {}
+    for method in methods:
+        name = name_of(method)
+        if isinstance(method, str) and ":" not in method:
+            require_known("method", method, [*known, "file.py:Class"])
+        else:
+            load_estimator(method)
+        if name in sources or (fingerprint(method) and name in [*METHODS, *MODELS, "penalty"]):
+            raise InputError(f"Two methods are both called {name!r}.")
+        sources[name] = fingerprint(method)
+    return sources
+
+
+def defaults(kind: type) -> Settings:
+    """The settings that a class has when it is given none."""
+    if hasattr(kind, "defaults"):
+        return dict(kind().settings)
+    named = inspect.signature(kind).parameters.values()
+    return {each.name: each.default for each in named if each.default is not each.empty}
+
+
+def inherit(kind: type, known: Mapping[str, Settings]) -> tuple[str | None, Settings]:
+    """The nearest ancestor with `known` settings, and those of them that `kind` has not changed."""
+    if name_of(kind) in known:
+        return name_of(kind), known[name_of(kind)]
+    parent = next((each for each in kind.__mro__ if name_of(each) in known), None)
+    if parent is None:
+        return None, {}
+    ours, theirs = defaults(kind), defaults(parent)
+    kept = [key for key in known[name_of(parent)] if key in ours and ours[key] == theirs[key]]
+    return name_of(parent), {key: known[name_of(parent)][key] for key in kept}
+
+
+def build(kind: type, settings: Settings) -> Any:
+    """A subclass of `MF` gets its settings even if its own constructor does not take them."""
+    if not hasattr(kind, "defaults") or inspect.getfullargspec(kind).varkw:
+        return kind(**settings)
+    model = kind()
+    model.settings |= settings
+    return model

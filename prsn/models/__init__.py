@@ -1,1 +1,0 @@
-"""Estimators, their training loop and their files."""

@@ -1,1 +1,0 @@
-"""Costs, the steering problem and its solvers. Arrays in, plan out."""

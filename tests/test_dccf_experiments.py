@@ -87,5 +87,6 @@ def test_a_recomputed_fit_matches_the_stored_one(method):
     results = read_results()
     stored = results["summary"].set_index(dccf_case.KEYS).loc["sd1", "truth", 0, method]
     fresh = dccf_case.score(dccf._case(results["tuning"], "sd1", "truth", 0, method), "cpu")
-    # Rounding differs between machines, and can move the point at which training stops.
-    assert fresh["ndcg"][0] == pytest.approx(stored["ndcg"], abs=0.015)
+    # Rounding moves these by about 0.0001. Ignoring exposure, or halving the samples, moves 0.005.
+    scores = ["ndcg", "spearman"]
+    assert fresh[scores].iloc[0].tolist() == pytest.approx(stored[scores].tolist(), abs=0.002)

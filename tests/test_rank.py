@@ -1,8 +1,8 @@
 """`prsn rank` on files as users bring them."""
 
 import json
+import subprocess
 import sys
-import tracemalloc
 from types import SimpleNamespace
 
 import numpy as np
@@ -179,11 +179,21 @@ def test_a_missing_text_library_is_named(encoded, monkeypatch):
         embed(["a"])
 
 
-def test_memory_grows_with_rows_not_with_users_times_items():
-    ids = np.arange(30_000)
+GROWTH = """
+import resource, numpy as np, pandas as pd
+from prsn import rank
+from prsn.dccf import Settings
+for ids in np.arange(300), np.arange(30_000):
     log, items = pd.DataFrame({"user": ids, "item": ids}), pd.DataFrame({"item": ids, "x": ids})
-    tracemalloc.start()
-    result = rank(log, items, users=log[:3], settings=Settings(2, batch_size=8192, patience=1))
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    assert len(result) == 30 and peak < 100e6  # one byte for each pair would be 900 MB
+    lists = rank(log, items, users=log[:3], settings=Settings(2, batch_size=8192, patience=1))
+    print(len(lists), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads the peak memory in Linux's unit")
+def test_memory_grows_with_rows_not_with_users_times_items():
+    # The process's own peak, since tracemalloc does not see torch. A shell in between keeps the
+    # child from inheriting this process's peak.
+    command = ["sh", "-c", '"$0" -c "$1"; exit $?', sys.executable, GROWTH]
+    _, small, rows, large = map(int, subprocess.check_output(command).split())
+    assert rows == 30 and 0 < large - small < 300_000  # kB; a byte for each pair would be 900,000

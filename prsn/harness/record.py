@@ -39,6 +39,8 @@ def finished(folder: Path | str, name: str = "summary.csv") -> Path:
 
 def read_chosen(folder: Path | str, dataset: str, data: str) -> dict[str, Any]:
     """The settings that `tune` chose for a dataset, whose checksum is `data`."""
+    if read_record(folder)["settings"].get("experiment") != "tune":
+        raise InputError(f"{folder} was not written by prsn tune prsn.")
     chosen = json.loads(finished(folder, "chosen.json").read_text(encoding="utf-8"))
     if dataset not in chosen:
         raise InputError(f"{folder} has settings for {', '.join(chosen)}, but not for {dataset}.")

@@ -74,12 +74,17 @@ def _settings(sources: list[list[Run]]) -> list[tuple[list[Run], str]]:
         else:
             sets.append(list(runs))
 
-    def reason(runs: list[Run], others: list[Run]) -> str:
-        names = (", ".join(dict.fromkeys(run.name for run in each)) for each in (runs, others))
-        parts = ", ".join(differences(runs, others))
-        return "From {}. Not paired with {}, which differs in: ".format(*names) + f"{parts}. "
+    def names(runs: list[Run]) -> str:
+        return ", ".join(dict.fromkeys(run.name for run in runs))
 
-    return [(runs, "".join(reason(runs, s) for s in sets if s is not runs)) for runs in sets]
+    def reason(runs: list[Run]) -> str:
+        apart = [(names(s), ", ".join(differences(runs, s))) for s in sets if s is not runs]
+        sentences = "".join(
+            f"Not paired with {who}, which differs in: {how}. " for who, how in apart
+        )
+        return sentences and f"From {names(runs)}. {sentences}"
+
+    return [(runs, reason(runs)) for runs in sets]
 
 
 def _narrowed(run: Run, others: list[Run]) -> Run:

@@ -12,6 +12,7 @@ dependencies:
   - pandas
   - pooch
   - pyarrow
+  - python-calamine
   - safetensors
   - scipy
   - tqdm

@@ -14,7 +14,8 @@ from prsn.errors import require_known
 from prsn.harness.tables import markdown
 from prsn.io.files import write_text
 
-SUITES = ["steering", "training", "dccf", "budget", "functions", "commands", "files", "chapters"]
+SUITES = ["steering", "training", "dccf", "budget", "functions", "commands", "files"]
+SUITES += ["reading", "ranking", "chapters"]
 GAP = "\N{NO-BREAK SPACE}"
 TITLES = {
     "seconds": "Time",

@@ -44,7 +44,8 @@ def outcome(report: dict) -> str:
         return report["verdict"]
     if "verdict" in report:
         return f"{report['verdict']}, {report['extra_clicks']:.1f} extra clicks"
-    return "nDCG@5 {ndcg:.3f}, popularity {popularity_ndcg:.3f}".format(**report["validation"])
+    scores = "nDCG@10 {ndcg:.4f}, popularity {popularity_ndcg:.4f}".format(**report["validation"])
+    return f"{report['method']}, {scores}"
 
 
 def measure() -> pd.DataFrame:

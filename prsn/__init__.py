@@ -6,7 +6,7 @@ __all__, __getattr__, __dir__ = exports(
     __name__,
     {
         "errors": "InputError",
-        "io.reading": "Layout",
+        "io.layout": "Layout",
         "network.graph": "Graph",
         "network.log": "Log",
         "network.protocols": "Estimator",

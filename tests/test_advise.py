@@ -35,7 +35,7 @@ def users(*names):
 def small(rows="7,x,0 7,x,1 007,x,0 NA,y,0", edges="7,007 7,007 7,7 NA,ghost", **columns):
     log = pd.DataFrame([r.split(",") for r in rows.split()], columns=["user", "item", "clicked"])
     ties = pd.DataFrame([e.split(",") for e in edges.split()], columns=["user", "neighbor"])
-    return Advisor(log.assign(**columns), ties)
+    return Advisor(log.assign(**columns), ties, ties="one-way")
 
 
 def world(name, seed):

@@ -82,6 +82,8 @@ def test_village_has_communities_and_skewed_degrees():
 
 class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
+        if self.path == "/once" and not hasattr(self.server, "dropped"):
+            self.server.dropped, self.path = True, "/cut"
         body = {"/cut": CONTENT[:100], "/wrong": CONTENT[::-1]}.get(self.path, CONTENT)
         self.send_response(404 if self.path == "/missing" else 200)
         self.send_header("Content-Length", str(len(CONTENT)))
@@ -95,6 +97,7 @@ def download(tmp_path, monkeypatch):
     server = HTTPServer(("127.0.0.1", 0), Handler)
     Thread(target=partial(server.serve_forever, 0.01), daemon=True).start()
     monkeypatch.setenv("PRSN_DATA", str(tmp_path))
+    monkeypatch.setattr("time.sleep", lambda seconds: None)  # between retries
     monkeypatch.setenv("no_proxy", "127.0.0.1")
 
     def fetch(path):
@@ -107,8 +110,10 @@ def download(tmp_path, monkeypatch):
     server.server_close()
 
 
-def test_a_download_is_kept(download):
-    assert download("/good").read_bytes() == CONTENT
+def test_a_download_is_retried_and_kept(download, tmp_path):
+    assert download("/once").read_bytes() == CONTENT
+    (tmp_path / "ordinary").touch()
+    assert download("/good").stat().st_mode == (tmp_path / "ordinary").stat().st_mode
     assert download("/missing").read_bytes() == CONTENT
 
 

@@ -12,11 +12,12 @@ import typer
 from typer.testing import CliRunner
 
 from prsn.cli.rank import rank as command
+from prsn.dccf.inputs import read_interactions
 from prsn.dccf.lists import rank
 from prsn.dccf.ranker import Settings
 from prsn.dccf.text import embed
 from prsn.errors import InputError
-from prsn.io.reading import Layout
+from prsn.io.layout import Layout
 
 QUICK = {"settings": Settings(width=4, checks=1, patience=1)}
 LOG = "user,item\n7,x\n007,y\nNA,z\nNA,x\n"
@@ -117,10 +118,14 @@ def test_skips_are_counted(run):
         ({"items": ITEMS + "Total,15\n"}, "row of totals"),
         ({"items": ITEMS + "v,inf\n"}, "price is 'inf'"),
         ({"items": "item;price\nx;1,5\ny;2,5\nz;3,5\n"}, "price is '1,5'"),
-        ({"items": "item\nx\ny\nz\n"}, "tells items apart"),
+        ({"items": "item\nx\ny\nz\n", "method": "dccf"}, "tells items apart"),
         ({"numeric": ["weight"]}, "no column 'weight'"),
         ({"min_rating": 4}, "no column 'rating'"),
         ({"users": pd.DataFrame({"user": ["07"]})}, "user is '07'"),
+        ({"log": "user,item,label\na,x,0\n"}, "--column clicked=label"),
+        ({"log": "user,item,is_click\na,x,0\n"}, "--column clicked=is_click"),
+        ({"items": 'item,v\nx,"[1, 2]"\ny,[3]\nz,\n'}, "line 3.*same length"),
+        ({"choose_on": pd.DataFrame({"user": ["7"], "item": ["x"]})}, "no new like"),
         ({"k": 0}, "k must"),
         ({"method": "best"}, "Unknown method"),
     ],
@@ -166,6 +171,27 @@ def test_columns_are_told_apart_by_their_look(run, encoded):
     assert (report["text"], report["numeric"]) == (["title"], ["price"])
 
 
+def test_features_as_dataframes_save_them(tmp_path):
+    items = pd.DataFrame({"item": list("abcd"), "genre_id": [7, 9, 7, 8], "new": [True, False] * 2})
+    items["vector"] = [np.array([n, -n], float) for n in (1, 1, 3, 3)]
+    items.to_csv(tmp_path / "items.csv")
+    items.reset_index().to_parquet(tmp_path / "items.parquet")
+    for source in items, pd.read_csv(tmp_path / "items.csv"), *tmp_path.iterdir():
+        data = read_interactions(pd.DataFrame({"user": [1], "item": ["a"]}), source)
+        assert data.features(True, "").T.tolist() == [
+            [1, -1, 1, -1],  # new
+            [-1, -1, 1, 1],  # vector
+            [1, 1, -1, -1],
+            [1, 0, 1, 0],  # genre 7; the others occur once
+        ]
+
+
+def test_a_changed_text_is_embedded_afresh(run, encoded):
+    texts = "item,title\nx,{}\ny,Emma\nz,Dune\n"
+    before, after = (run(items=texts.format(title), method="dccf") for title in ("A", "Banana"))
+    assert "Banana" in encoded and not before.score.equals(after.score)
+
+
 def test_text_is_embedded_once_for_each_model(encoded):
     assert embed(["b", "aa", "b"]).tolist() == [[1, 0], [2, 2], [1, 0]]
     assert embed(["aa", "b"]).tolist() == [[2, 2], [1, 0]] and len(encoded) == 2
@@ -182,7 +208,7 @@ def test_a_missing_text_library_is_named(encoded, monkeypatch):
 GROWTH = """
 import resource, numpy as np, pandas as pd
 from prsn import rank
-from prsn.dccf import Settings
+from prsn.dccf.ranker import Settings
 for ids in np.arange(300), np.arange(30_000):
     log, items = pd.DataFrame({"user": ids, "item": ids}), pd.DataFrame({"item": ids, "x": ids})
     lists = rank(log, items, users=log[:3], settings=Settings(2, batch_size=8192, patience=1))

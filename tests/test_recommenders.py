@@ -30,7 +30,10 @@ def test_a_saved_recommender_scores_the_same(kind, tables, tmp_path):
 
 
 def test_scores_are_those_behind_the_lists_and_follow_tastes(tables):
-    model, lists = prsn.DCCF().fit(*tables), prsn.rank(*tables, k=3).query("user == '0'")
+    model, lists = (
+        prsn.DCCF().fit(*tables),
+        prsn.rank(*tables, k=3, method="dccf").query("user == '0'"),
+    )
     assert model.score([0], lists.item).iloc[0].tolist() == pytest.approx(lists.score.tolist())
     assert model.score([0], range(0, 30, 2)).mean(axis=None) > model.score([0]).mean(axis=None)
 

@@ -36,7 +36,7 @@ def drawn():
 @pytest.mark.parametrize("seed", range(3))
 def test_doses_match_a_plain_loop(seed, monkeypatch):
     monkeypatch.setattr(sample, "CHUNK", 50)
-    records = read_records(*random_tables(np.random.default_rng(seed)), Layout(), None)
+    records = read_records(*random_tables(np.random.default_rng(seed)), Layout(), "one-way")
     log, graph = records.log, records.graph
     found, recentred = Sample(log, graph), []
     pairs = list(zip(log.users, log.items, log.times, log.clicks, strict=True))
@@ -220,8 +220,10 @@ def test_any_small_log_gets_a_report_or_a_message(seed, tmp_path):
         log["propensity"] = 0.5
     costs = pd.DataFrame({"user": edges.neighbor.unique(), "cost": 1})
     try:
-        spillover(log, edges).write(tmp_path / "test")
-        Advisor(log, edges).plan(log.item[0], edges[["user"]][:2], 1, costs=costs).write(tmp_path)
+        spillover(log, edges, ties="one-way").write(tmp_path / "test")
+        Advisor(log, edges, ties="one-way").plan(
+            log.item[0], edges[["user"]][:2], 1, costs=costs
+        ).write(tmp_path)
     except InputError as error:
         assert "No edge matches" in str(error) or "no neighbour" in str(error)
     else:

@@ -6,10 +6,11 @@ import pandas as pd
 import pytest
 
 from prsn.errors import InputError
-from prsn.io import reading
+from prsn.io import streams
 from prsn.io.files import csv_bytes
 from prsn.io.ids import Ids
-from prsn.io.reading import Layout, read_table
+from prsn.io.layout import Layout
+from prsn.io.reading import read_table
 
 CLEAN = "user,item,clicked\n7,x,1\n007,x,0\nNA,é,1\n"
 EXPECTED = (["7", "007", "NA"], ["x", "x", "é"], [True, False, True])
@@ -44,6 +45,14 @@ def column(values):
         CLEAN.replace("user,item", "User ,ITEM"),
         CLEAN.replace(",1", ",TRUE").replace(",0", ",false"),
         CLEAN.replace(",1", ",1.0"),
+        CLEAN.replace(",1", ",t").replace(",0", ",f"),
+        CLEAN.replace(",1", ",Y").replace(",0", ",N"),
+        CLEAN.strip(),
+        "Weekly export, by user,\n\n" + CLEAN,
+        "# made by a, b, c\n#\n" + CLEAN,
+        "# " + CLEAN,
+        "sep=|\n" + CLEAN.replace(",", "|"),
+        'note,user,item,clicked\n"a, b\n\nand c, d, e, f",7,x,1\n5" wide,007,x,0\n,NA,é,1\n',
         "\n" + CLEAN.replace("0\n", "0\n\n  \n,,\n"),
     ],
 )
@@ -72,10 +81,24 @@ def test_layout_names_columns_separator_and_encoding(tmp_path):
     ("text", "cause"),
     [
         ("", "is empty"),
-        ("Weekly export\n\n" + CLEAN, "Weekly export.*no title above"),
+        ("Weekly export\n\n" + CLEAN.replace("item", "thing"), "no column 'item'.*thing"),
+        ("8,y,1\n" + CLEAN, "line 1 looks like a row"),
+        (CLEAN + CLEAN, "line 5.*header is repeated"),
+        (CLEAN + "\ufeff" + CLEAN, "line 5.*header is repeated"),
+        (CLEAN + "\\N,x,1\n", "line 5.*missing id"),
+        (CLEAN + "NULL,x,1\n", "line 5.*missing id"),
+        (CLEAN + "1.23457E+15,x,1\n", "line 5.*spreadsheet has rounded"),
+        (CLEAN.replace("clicked", "clicked,Timestamp"), "--column time=Timestamp"),
+        ("7,x,1\n8,y,0\n", "--header"),
+        (CLEAN.replace(",", "::"), "--separator"),
+        ('user,item,clicked,note\n7,x,1,"a\nb"\n\n,x,1,c\n', "line 5: user is empty"),
+        ("user,item,clicked,note\n7,x,1,\n,,,forgotten\n", "line 3: user is empty"),
+        ('user,item,clicked,note\n7,x,1,"open\n8,x,1,b\n', "line 2: a stray quotation"),
+        ('user,item,clicked,note\n7,x,1,"open\n8,x,1,shut"\n', "line 2: a stray quotation"),
+        ('note\tuser\titem\tclicked\n"A\t7\tx\t1\nb c\t8\tx\t1\n12"\t9\tx\t1\n', "line 2: a stray"),
         (CLEAN + "\nTotal,,2\n", "line 6: item is empty"),
         (CLEAN + "a,x,2\n", "line 5: clicked is '2'"),
-        (CLEAN + "a,x\n", "line 5: clicked is empty"),
+        (CLEAN + "a,x\n", "line 5: 2 fields"),
         (CLEAN + "Smith, J,x,1\n", "line 5: 4 fields"),
         (CLEAN + '"a,x,1\nb,x,0\n', "quotation mark"),
         (CLEAN + '"a,x,1\nb",x,0\n', "stray quotation mark"),
@@ -95,7 +118,7 @@ def test_a_file_in_the_wrong_format_is_named(tmp_path, name):
 
 @pytest.mark.parametrize("limit", ["MAX_ROWS", "MAX_BYTES"])
 def test_limits(tmp_path, monkeypatch, limit):
-    monkeypatch.setattr(reading, limit, 2)
+    monkeypatch.setattr(streams, limit, 2)
     with pytest.raises(InputError, match="over the limit of 2"):
         read(save(tmp_path, CLEAN))
 
@@ -119,6 +142,10 @@ def test_times_become_ranks():
     assert list(column([2**60 + 1, 2**60]).times("x")) == [1, 0]
     assert list(column(["2024-01-01T09:00Z", "2024-01-01T10:00+02:00"]).times("x")) == [1, 0]
     assert list(column(pd.to_datetime(["2024-02-01", "2024-01-02"])).times("x")) == [1, 0]
+    assert list(column(["2024-01-02 09:00:00 UTC", "2024-01-01 10:00:00.5 UTC"]).times("x")) == [
+        1,
+        0,
+    ]
     for ambiguous in ["01/02/2024"], ["2024-01-01T09:00Z", "2024-01-01T10:00"], ["3", "2024-01-01"]:
         with pytest.raises(InputError):
             column(ambiguous).times("x")
@@ -141,5 +168,7 @@ def test_ids():
         users.positions(["b", "zed"], "the log")
     with pytest.raises(InputError, match="white space"):
         Ids("user", ["a", "a "])
+    with pytest.raises(InputError, match="some exports add"):
+        Ids("user", ["1", "2", "1.0"])
     with pytest.raises(InputError, match="accent"):
         Ids("user", ["Zo\u00eb"]).find(["Zoe\u0308"])

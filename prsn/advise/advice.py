@@ -15,22 +15,26 @@ from prsn.advise.trial import Power
 class Advice:
     """What to do for one item, what it should gain, and why that deserves trust or not."""
 
-    item: str
-    budget: float
+    item: str  #: as given
+    budget: float  #: as given
     verdict: str  #: ``"steer"``, or ``"no-evidence"`` with an empty plan
     reason: str  #: the grounds for the verdict, and for a plan that is empty or narrowed
     extra_clicks: float  #: expected among the targets, over today's exposures
     low: float  #: with `high`, a 90% interval for `extra_clicks`
-    high: float
-    spent: float
+    high: float  #: like the two before, 0 for an empty plan
+    spent: float  #: the plan's total cost
     plan: pd.DataFrame  #: user, action, cost, gain, and the arm for a randomised trial
-    frontier: pd.DataFrame  #: budget, spent, extra_clicks, low, high
-    checks: pd.DataFrame  #: check, value, needed, finding, passed
+    frontier: pd.DataFrame  #: budget, spent, extra_clicks, low, high; up to twice the budget
+    #: check, value, needed, finding, passed. For spillover the value is the best score over the
+    #: score needed; for overlap, the share of targets within the range that the log supports.
+    checks: pd.DataFrame
     spillover: Spillover  #: the test behind the verdict
-    holdout: pd.DataFrame  #: each target in the plan's trial: user, cluster, arm, today, planned
+    #: Each target in the plan's trial: user, cluster, arm, and the chance of a click today and as
+    #: planned. Empty if the targets form one cluster.
+    holdout: pd.DataFrame
     experiment: pd.DataFrame  #: with ``"no-evidence"``, one to run, as in `Spillover`
     trial: Power | None  #: the power of the holdout or of the experiment, if either is offered
-    notes: list[str]
+    notes: list[str]  #: anything else that the user should know
     counts: dict[str, int]  #: what was read, merged and dropped
     timed: bool  #: whether the log had times
     own_costs: bool  #: whether costs and today's exposures came from the user

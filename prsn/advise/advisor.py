@@ -18,8 +18,9 @@ from prsn.advise.trial import design_experiment
 from prsn.arrays import Bools
 from prsn.errors import InputError, require_seed
 from prsn.io.files import require_writable
+from prsn.io.layout import Layout
 from prsn.io.plugins import Plugin
-from prsn.io.reading import Layout, Source
+from prsn.io.reading import Source
 from prsn.network.protocols import load_estimator
 from prsn.solve.cost import Experience
 from prsn.solve.neighborhood import Neighborhood
@@ -97,7 +98,7 @@ class Advisor:
             free[read_protected(protect, users, self.layout, counts)] = False
         if costs is not None:
             prices = read_prices(costs, records, near.candidates, self.layout, counts)
-        elif "shown" in self.layout.columns and "shown" not in records.columns:
+        elif self.layout.columns.get("shown") and "shown" not in records.columns:
             raise InputError(f"The log has no column {self.layout.columns['shown']!r}.")
         elif len(records.items) == 1:
             raise InputError(

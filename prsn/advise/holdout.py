@@ -16,7 +16,8 @@ from prsn.advise.report import FORMAT
 from prsn.advise.trial import Power, power
 from prsn.arrays import Ints
 from prsn.errors import InputError
-from prsn.io.reading import Layout, Source, read_table
+from prsn.io.layout import Layout
+from prsn.io.reading import Source, read_table
 
 
 def assign_arms(reach: csr_array, rng: np.random.Generator) -> tuple[Ints, np.ndarray, np.ndarray]:
@@ -66,7 +67,7 @@ def analyse_holdout(
     trial = pd.concat(parts, ignore_index=True)
     if trial["item"].nunique() < len(parts):
         raise InputError("Give one plan for each item.")
-    table = read_table(outcomes, "the outcomes", ["user", "item", "clicked"], layout=layout)
+    table = read_table(outcomes, "outcomes", ["user", "item", "clicked"], layout=layout)
     table = replace(table, cells=table.cells[table.text("clicked").str.strip() != ""])
     keys = [table.ids("user").to_numpy(), table.ids("item").to_numpy()]
     clicks = pd.Series(table.flags("clicked"), dtype=float).groupby(keys).max()

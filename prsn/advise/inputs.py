@@ -11,8 +11,9 @@ import pandas as pd
 from prsn.arrays import Bools, Floats, Ints
 from prsn.errors import InputError, require_known
 from prsn.io.files import ESCAPED
-from prsn.io.ids import Ids
-from prsn.io.reading import Layout, Source, read_table
+from prsn.io.ids import Ids, read_ties
+from prsn.io.layout import Layout
+from prsn.io.reading import Source, read_table
 from prsn.io.table import Table
 from prsn.network.graph import Graph
 from prsn.network.log import TEST, TRAIN, Log
@@ -69,10 +70,10 @@ def read_records(
     if ties is not None:
         require_known("kind of ties", ties, TIES)
     columns = ["user", "item", "clicked"], ["time", "shown", "propensity", "cluster"]
-    rows = read_table(log, "the log", *columns, layout=layout, elsewhere=elsewhere)
-    links = read_table(edges, "the edges", ["user", "neighbor"], layout=layout)
-    who, ends = rows.ids("user"), (links.ids("user"), links.ids("neighbor"))
-    what = rows.ids("item")
+    rows = read_table(log, "log", *columns, layout=layout, elsewhere=elsewhere)
+    links = read_table(edges, "edges", ["user", "neighbor"], layout=layout)
+    who, what = rows.ids("user"), rows.ids("item")
+    ends = read_ties(links, who)
     if "propensity" in rows:  # experiment.csv puts an apostrophe before ids that look like formulas
         plain = who.str.removeprefix("'")
         who = plain.where(plain.isin(pd.concat(ends)) & plain.str.match(ESCAPED), who)
@@ -90,9 +91,13 @@ def read_records(
             f"No edge matches the log: {links.name} has {sample}, and {rows.name} has users like "
             f"{who.iloc[0]!r}. An edge must join two different users of the log."
         )
-    triples = max(
-        _estimate_triples(cleaned, graph), _estimate_triples(cleaned, graph.mutual()) // 2
-    )
+    both_ways = listed.mutual()
+    if ties is None and len(both_ways) == 2 * len(listed):
+        raise InputError(
+            f"No tie in {links.name} has its reverse. If they are friendships listed once each, "
+            "pass --ties mutual. If each user only follows the neighbor, pass --ties one-way."
+        )
+    triples = max(_estimate_triples(cleaned, graph), _estimate_triples(cleaned, both_ways) // 2)
     if triples > MAX_TRIPLES:
         raise InputError(
             f"The log's rows have about {triples:,} exposed neighbours in all, over the limit of "
@@ -164,7 +169,7 @@ def _merge(
 
 def read_targets(source: Source, records: Records, layout: Layout, counts: dict[str, int]) -> Ints:
     """The distinct targets. Like the readers below, it adds what it notices to `counts`."""
-    table = read_table(source, "the targets", ["user"], layout=layout)
+    table = read_table(source, "targets", ["user"], layout=layout)
     targets = np.unique(records.users.positions(table.ids("user"), "the log or the edges"))
     degree = records.graph.degree[targets]
     if not 0 < len(targets) <= MAX_TARGETS or degree.sum() > MAX_TARGET_EDGES:
@@ -183,7 +188,7 @@ def read_prices(
 ) -> Prices:
     """A candidate is shown today only if the file says so."""
     users, columns = records.users, (["user", "cost"], ["shown"])
-    table = read_table(source, "the costs", *columns, layout=layout, elsewhere=records.columns)
+    table = read_table(source, "costs", *columns, layout=layout, elsewhere=records.columns)
     shown = table.flags("shown") if "shown" in table else False
     listed = pd.DataFrame(
         {"user": table.ids("user"), "cost": table.numbers("cost"), "shown": shown}
@@ -203,7 +208,7 @@ def read_prices(
 
 def read_protected(source: Source, users: Ids, layout: Layout, counts: dict[str, int]) -> Ints:
     """The do-not-touch list. It may name strangers, but not a likely misspelling of a user."""
-    table = read_table(source, "the protected users", ["user"], layout=layout)
+    table = read_table(source, "protect", ["user"], layout=layout)
     names = table.ids("user")
     found = users.find(names)
     mangled = (found < 0) & _loosely(names).isin(_loosely(users.names.to_series()))

@@ -18,7 +18,8 @@ from prsn.advise.sample import Sample
 from prsn.advise.trial import Power, design_experiment
 from prsn.arrays import Floats
 from prsn.errors import require_seed
-from prsn.io.reading import Layout, Source
+from prsn.io.layout import Layout
+from prsn.io.reading import Source
 from prsn.network.log import TRAIN
 
 NEW_ITEM = "new-item"
@@ -36,19 +37,22 @@ class Spillover:
     verdict: str  #: ``"spillover"``, ``"no-evidence"`` or ``"confounded"``
     reason: str  #: the verdict's grounds, in words
     #: The change in the chance of a click from one more exposed neighbour, so that 0.02 is two
-    #: points. Like `low` and `high`, it is None if the log cannot say.
+    #: points, averaged over the ties whose exposure could have gone either way.
+    #: Like `low` and `high`, it is None if the log cannot say.
     effect: float | None
     low: float | None  #: with `high`, a 90% interval for `effect`
-    high: float | None
-    hiding: float | None  #: the largest effect that is not ruled out; None with ``"spillover"``
+    high: float | None  #: see `low`
+    #: The end of that interval that is farthest from zero; None with ``"spillover"``. With
+    #: ``"confounded"`` it comes from the raw slope, and is a guide and no bound.
+    hiding: float | None
     association: float | None  #: the raw slope of clicks in exposed neighbours, within items
     design: str  #: the comparison behind the estimate
     statistics: pd.DataFrame  #: role (test or pattern), name, z, needed, found
     split: pd.DataFrame  #: for neighbours who clicked and who did not: slope, low, high
     curve: pd.DataFrame  #: for each number of exposed `neighbors`: rows, click_rate
     experiment: pd.DataFrame  #: user, item, shown, propensity, clicked; empty with ``"spillover"``
-    trial: Power | None  #: the power of that experiment
-    notes: list[str]
+    trial: Power | None  #: for that: the effect sought, power, size, and size needed for 80%
+    notes: list[str]  #: anything else that the user should know
     counts: dict[str, int]  #: what was read, merged and dropped
 
     def __repr__(self) -> str:
@@ -99,8 +103,8 @@ def spillover(
         log: A file or DataFrame with columns user, item and clicked. It may have time, and for an
             experiment shown, propensity and cluster.
         edges: Columns user and neighbor. The user is influenced by the neighbour.
-        ties: ``"mutual"`` if every edge also runs the other way. With ``"one-way"``, as by
-            default, an edge runs only the way it is listed.
+        ties: ``"mutual"`` if every edge also runs the other way. With ``"one-way"``, an edge
+            runs only as it is listed. That is the default, unless no edge has its reverse.
         layout: Other column names, a separator or an encoding, for both tables.
         seed: Fixes the coins of the experiment that is offered. The verdict does not depend on it.
     """

@@ -50,6 +50,7 @@ def _options(
 
 
 def main() -> None:
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
         app(prog_name="prsn")
     except (InputError, OSError) as error:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from prsn.cli.options import Columns, Encoding, Separator, layout
+from prsn.cli.options import Columns, Encoding, Header, Separator, layout
 from prsn.errors import InputError
 
 if TYPE_CHECKING:
@@ -18,7 +18,7 @@ Log = Annotated[
     Path, Argument(help="Columns user, item, clicked; optionally time, shown, propensity, cluster.")
 ]
 Edges = Annotated[Path, Argument(help="Columns user and neighbor, who influences the user.")]
-Ties = Annotated[str | None, Option(help="mutual, or one-way: as listed, which is the default.")]
+Ties = Annotated[str | None, Option(help="mutual or one-way. Needed if no tie has its reverse.")]
 
 
 def spillover(
@@ -29,14 +29,15 @@ def spillover(
     seed: Annotated[int, Option(help="Fixes the coins of the experiment that is offered.")] = 0,
     columns: Columns = None,
     separator: Separator = None,
-    encoding: Encoding = "utf-8",
+    encoding: Encoding = None,
+    header: Header = None,
 ) -> None:
     """Test whether neighbours move each other's clicks, and by how much."""
     from prsn.advise.report import check_report_folder
     from prsn.advise.spillover import spillover
 
     check_report_folder(out, None, [log, edges])
-    files = layout(COLUMNS, columns, separator, encoding)
+    files = layout(COLUMNS, columns, separator=separator, encoding=encoding, header=header)
     _finish(spillover(log, edges, ties=ties, layout=files, seed=seed), out)
 
 
@@ -54,7 +55,8 @@ def steer(
     seed: Annotated[int, Option(help="Fixes every random choice.")] = 0,
     columns: Columns = None,
     separator: Separator = None,
-    encoding: Encoding = "utf-8",
+    encoding: Encoding = None,
+    header: Header = None,
 ) -> None:
     """Plan whom to show an item to, from your own exposure log and graph."""
     from prsn.advise.advisor import Advisor
@@ -63,7 +65,7 @@ def steer(
     if len(item) > 1:
         raise InputError("Give --item once. For another item, run again with another --out.")
     check_report_folder(out, item[0], [log, edges, targets, costs, protect, model])
-    files = layout(COLUMNS, columns, separator, encoding)
+    files = layout(COLUMNS, columns, separator=separator, encoding=encoding, header=header)
     advisor = Advisor(log, edges, ties=ties, model=model, layout=files, seed=seed)
     _finish(advisor.plan(item[0], targets, budget, costs=costs, protect=protect), out)
 
@@ -73,7 +75,7 @@ def _finish(result: "Advice | Spillover", out: Path) -> None:
 
     result.write(out)
     print("Read:", ", ".join(f"{name} {count:,}" for name, count in result.counts.items() if count))
-    print(*result.notes, f"\nVerdict: {result}", sep="\n")
+    print(*result.notes, f"\nVerdict: {result}".replace("−", "-"), sep="\n")
     if result.trial and len(result.experiment):
         print(f"To settle it, run the experiment in {out / 'experiment.csv'}.", offer(result.trial))
     print(f"Report: {out / 'report.html'}")
@@ -86,13 +88,16 @@ def holdout(
     ],
     columns: Columns = None,
     separator: Separator = None,
-    encoding: Encoding = "utf-8",
+    encoding: Encoding = None,
+    header: Header = None,
 ) -> None:
     """Measure what plans were worth, after making only their changes marked 'treat'."""
     from prsn.advise.holdout import analyse_holdout
 
     result = analyse_holdout(
-        outcomes, plans, layout=layout(COLUMNS, columns, separator, encoding)
+        outcomes,
+        plans,
+        layout=layout(COLUMNS, columns, separator=separator, encoding=encoding, header=header),
     ).iloc[0]
     print(
         f"From {result.targets:,.0f} targets in {result.clusters:,.0f} clusters, the whole plans "

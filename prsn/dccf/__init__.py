@@ -11,8 +11,8 @@ __all__, __getattr__, __dir__ = exports(
         "metrics": "evaluate_lists",
         "network": "FastDCCF",
         "ranker": "PAPER Ranker Settings",
-        "recommenders": "BPR BiasedMF DCCF DCF DMF DecRS FeaturesOnly HCR LossIPW Popularity "
-        "Recommender ScoreIPW",
+        "recommenders": "ALS BPR BiasedMF DCCF DCF DMF DecRS EASE FeaturesOnly HCR ItemKNN LossIPW "
+        "Popularity Recommender ScoreIPW",
         "task": "split",
         "worlds": "ConfoundedWorld",
     },

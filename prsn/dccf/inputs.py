@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_array
 
-from prsn.arrays import Floats, Ints, stream
-from prsn.dccf import features
-from prsn.dccf.task import RankingTask, as_matrix, as_pairs, positions, real_plus_n
+from prsn.arrays import Bools, Floats, Ints, stream
+from prsn.dccf.features import Kinds, column_kinds, item_features, one_row_each
+from prsn.dccf.task import Lists, RankingTask, as_matrix, as_pairs, positions, real_plus_n
 from prsn.errors import InputError
 from prsn.io.ids import Ids
-from prsn.io.reading import Layout, Source, read_table
+from prsn.io.layout import Layout
+from prsn.io.reading import Source, read_table
 from prsn.io.table import Table
 
 MAX_HELD_OUT = 2000
@@ -27,9 +28,28 @@ class Interactions:
     seen: csr_array
     liked: csr_array
     counts: dict[str, int]
-    catalogue: Table | None  #: a row for each item, if the user described them
-    text: list[str]  #: with `numeric`, the catalogue's columns that are features
-    numeric: list[str]
+    catalogue: Table  #: a row for each item
+    kinds: Kinds  #: its columns that are features
+
+    def features(self, needed: bool, text_model: str, **options: Any) -> Floats:
+        """The items' features, which are zeros if there are none and none are `needed`."""
+        if needed or any(self.kinds.values()):
+            return item_features(self.catalogue, self.kinds, text_model, **options)
+        return np.zeros((len(self.items), 1), np.float32)
+
+    def held_out(self, test: Table, min_rating: float | None) -> Lists:
+        """A user's own test. If it holds dislikes too, each user ranks only their rows of it."""
+        pairs = np.column_stack(
+            [self.users.find(test.ids("user")), self.items.find(test.ids("item"))]
+        )
+        known, likes = (pairs >= 0).all(axis=1), _likes(test, min_rating)
+        relevant, rows = (
+            as_matrix(pairs[known & each], self.seen.shape) > self.seen for each in (likes, True)
+        )
+        if not relevant.nnz:
+            raise InputError(f"{test.name} has no new like of a known item by a known user.")
+        self.counts["test_rows_unknown_or_repeated"] = len(test) - rows.nnz
+        return Lists(relevant, self.seen, full=True) if likes.all() else Lists(relevant, rows)
 
     def listed(self, wanted: Table | None) -> Ints:
         """Who gets a list: those `wanted`, or all who like something, if an item is left."""
@@ -52,15 +72,15 @@ def read_interactions(
     min_rating: float | None = None,
     skip_unknown: bool = False,
     layout: Layout | None = None,
+    category: Sequence[str] = (),
 ) -> Interactions:
     """Every row is a like, unless `clicked` is 0 or `rating` is below `min_rating`."""
-    needed = ["user", "item"] + ["rating"] * (min_rating is not None)
-    log = read_table(interactions, "the interactions", needed, ["clicked"], layout=layout)
-    named = list(dict.fromkeys([*text, *numeric]))
+    log = read_likes(interactions, "interactions", min_rating, layout)
+    kinds = {"text": list(text), "numeric": list(numeric), "category": list(category)}
+    named = list(dict.fromkeys([*text, *numeric, *category]))
     listed = log.ids("item").drop_duplicates().to_frame() if items is None else items
-    rows = read_table(listed, "the items", ["item", *named], layout=layout, others=not named)
-    catalogue = features.one_row_each(rows)
-    kinds = (list(text), list(numeric)) if named else features.column_kinds(catalogue)
+    rows = read_table(listed, "items", ["item", *named], layout=layout, others=not named)
+    catalogue = one_row_each(rows, named)
     who, names = log.ids("user"), catalogue.cells["item"]
     users, ids = Ids("user", who), Ids("item", names)
     pairs = np.column_stack([users.find(who), ids.find(log.ids("item"))])
@@ -68,11 +88,11 @@ def read_interactions(
     if not skip_unknown:
         log.refuse("item", ~known, f"it is not in {catalogue.name}. Add it, or pass --skip-unknown")
     totals = names.str.fullmatch(r"(grand |sub)?totals?:?|sum", case=False)
-    unused = ~np.isin(np.arange(len(ids)), pairs[:, 1])
-    catalogue.refuse("item", totals & unused, "nobody has it, so it looks like a row of totals")
-    likes = known & log.flags("clicked") if "clicked" in log else known.copy()
-    if min_rating is not None:
-        likes &= log.numbers("rating") >= min_rating
+    unused = np.bincount(pairs[known, 1], minlength=len(ids)) == 0
+    catalogue.refuse(
+        "item", totals.to_numpy(bool) & unused, "nobody has it, so it looks like a row of totals"
+    )
+    likes = known & _likes(log, min_rating)
     if not likes.any():
         raise InputError(f"{log.name} has no liked item that {catalogue.name} describes.")
     seen, liked = as_matrix(pairs[known], shape), as_matrix(pairs[likes], shape)
@@ -88,21 +108,26 @@ def read_interactions(
     }
     counts = {name: int(n) for name, n in counts.items()}
     return Interactions(
-        users, ids, seen, liked, counts, None if items is None else catalogue, *kinds
+        users, ids, seen, liked, counts, catalogue, kinds if named else column_kinds(catalogue)
     )
 
 
-def make_task(data: Interactions, seed: int, text_model: str, **options: Any) -> RankingTask:
+def read_likes(source: Source, role: str, min_rating: float | None, layout: Layout | None) -> Table:
+    needed = ["user", "item"] + ["rating"] * (min_rating is not None)
+    return read_table(source, role, needed, ["clicked"], layout=layout)
+
+
+def make_task(liked: csr_array, seen: csr_array, features: Floats, seed: int) -> RankingTask:
     """Validate on one like each from users with three or more: a tenth of all likes at most."""
-    vectors: Floats = np.zeros((len(data.items), 1), np.float32)
-    if data.catalogue is not None:
-        columns = features.numeric_features(data.catalogue, data.numeric)
-        columns += features.text_features(data.catalogue, data.text, text_model, **options)
-        vectors = features.require_variety(columns, data.catalogue)
-    rng, liked = stream(seed, "split"), as_pairs(data.liked)
-    users = liked[:, 0]
+    rng, pairs = stream(seed, "split"), as_pairs(liked)
+    users = pairs[:, 0]
     one_each = (positions(users, rng.random(len(users))) == 0) & (np.bincount(users)[users] >= 3)
-    held = rng.permutation(liked[one_each])[: min(MAX_HELD_OUT, len(liked) // 10)]
-    validation = real_plus_n(held, data.seen, 1000, rng)
-    liked, seen = (as_pairs(part > validation.relevant) for part in (data.liked, data.seen))
-    return RankingTask(vectors, liked, seen, validation)
+    held = rng.permutation(pairs[one_each])[: min(MAX_HELD_OUT, len(pairs) // 10)]
+    validation = real_plus_n(held, seen, 1000, rng)
+    pairs, tried = (as_pairs(part > validation.relevant) for part in (liked, seen))
+    return RankingTask(features, pairs, tried, validation)
+
+
+def _likes(log: Table, min_rating: float | None) -> Bools:
+    likes = log.flags("clicked") if "clicked" in log else np.ones(len(log), bool)
+    return likes if min_rating is None else likes & (log.numbers("rating") >= min_rating)

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from prsn.dccf import baselines, network
+from prsn.dccf import baselines, network, plain
 from prsn.dccf.exposure import Exposure, RandomExposure
 from prsn.dccf.ranker import Ranker, Settings
 from prsn.dccf.task import RankingTask
@@ -11,6 +11,9 @@ from prsn.training.loop import pick_device
 
 PLAIN: dict[str, type[Ranker]] = {
     "popularity": baselines.Popularity,
+    "item-knn": plain.ItemNeighbors,
+    "ease": plain.Ease,
+    "als": plain.WeightedMF,
     "features-only": network.FeaturesOnly,
     "mf": baselines.MF,
     "biased-mf": baselines.BiasedMF,

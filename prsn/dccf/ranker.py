@@ -38,9 +38,21 @@ class Settings:
     shared_draws: bool = False  # whether all sampled items see the same d draws
     catalogue_weights: bool = False  # normalise exposure over all items, not within the sample
     include_target: bool = True  # whether v itself is the first sampled item
+    neighbors: int = 100  # of each item, in item-knn
+    confidence: float = 10  # the weight of a like, in als
 
     def __post_init__(self) -> None:
-        for name in ["width", "batch_size", "passes", "checks", "patience", "layers", "draws"]:
+        for name in [
+            "width",
+            "batch_size",
+            "passes",
+            "checks",
+            "patience",
+            "layers",
+            "draws",
+            "neighbors",
+            "confidence",
+        ]:
             if getattr(self, name) < 1:
                 raise InputError(f"{name} must be at least 1, not {getattr(self, name)}.")
         for name in ["rate", "penalty", "samples", "noise", "dropout"]:

@@ -9,9 +9,10 @@ import numpy as np
 import pandas as pd
 import torch
 
-from prsn.dccf.inputs import make_task, read_interactions
-from prsn.dccf.methods import USES_FEATURES, fit, make
-from prsn.dccf.ranker import Settings, sized_settings
+from prsn.dccf.choice import Contest
+from prsn.dccf.inputs import read_interactions
+from prsn.dccf.methods import USES_FEATURES, make
+from prsn.dccf.ranker import Settings
 from prsn.dccf.task import Lists, RankingTask, as_matrix
 from prsn.dccf.text import TEXT_MODEL
 from prsn.errors import InputError, require_seed
@@ -40,16 +41,16 @@ class Recommender:
     ) -> Self:
         """Learn from the tables that `rank` takes. A method that uses no features needs no items.
 
-        The other keywords are `text`, `numeric`, `min_rating`, `skip_unknown` and `layout`.
+        The other keywords are those with which `rank` reads them, such as `text` and `layout`.
         """
         require_seed(seed)
         if items is None and self.method in USES_FEATURES:
             raise InputError(f"{type(self).__name__} needs a table of items with their features.")
         data = read_interactions(interactions, items, **reading)
-        task = make_task(data, seed, text_model, device=device)
-        settings = self.settings or sized_settings(len(task.liked))
+        features = data.features(self.method in USES_FEATURES, text_model, device=device)
+        contest = Contest(data, features, seed=seed, device=device, progress=False)
         self.users, self.items = data.users, data.items
-        self.ranker = fit(self.method, task, settings, seed=seed, device=device)
+        self.ranker = contest.settle(self.method, self.settings).ranker
         self._scorer = self.ranker.scorer()
         return self
 
@@ -97,6 +98,18 @@ class DCCF(Recommender):
 
 class Popularity(Recommender):
     method = "popularity"
+
+
+class ItemKNN(Recommender):
+    method = "item-knn"
+
+
+class EASE(Recommender):
+    method = "ease"
+
+
+class ALS(Recommender):
+    method = "als"
 
 
 class FeaturesOnly(Recommender):

@@ -3,6 +3,7 @@
 import hashlib
 import json
 from collections.abc import Sequence
+from pathlib import Path
 
 import numpy as np
 
@@ -19,7 +20,9 @@ def embed(
 ) -> Floats:
     """One vector for each text, from a sentence-transformers model's name or folder."""
     unique = sorted(set(texts))
-    key = hashlib.sha256(json.dumps([model, unique]).encode()).hexdigest()[:32]
+    files = sorted(Path(model).rglob("*")) if Path(model).is_dir() else []
+    edits = [each.stat().st_mtime_ns for each in files]  # a model in a folder can be trained on
+    key = hashlib.sha256(json.dumps([model, unique, *edits]).encode()).hexdigest()[:32]
     path = cache_folder() / "text" / f"{key}.safetensors"
     if not path.exists():
         try:

@@ -16,8 +16,9 @@ from prsn.harness.methods import MODELS
 from prsn.harness.public import DATASETS, load_ratings
 from prsn.harness.record import SHIPPED
 from prsn.harness.release import released_embeddings, released_log
-from prsn.io.ids import Ids
-from prsn.io.reading import Layout, Source, read_table
+from prsn.io.ids import Ids, read_ties
+from prsn.io.layout import Layout
+from prsn.io.reading import Source, read_table
 from prsn.network.log import Log
 from prsn.network.ratings import Ratings
 from prsn.simulate.embeddings import completion_error, true_embeddings
@@ -151,7 +152,7 @@ def open_dataset(dataset: Dataset | str | Path) -> Dataset:
         return _named(str(dataset))
     folder, files = Path(dataset), []
     for stem in ("ratings", "trust"):
-        found = [path for path in folder.iterdir() if path.stem.lower() == stem]
+        found = [path for path in folder.iterdir() if path.name.lower().split(".")[0] == stem]
         if len(found) != 1:
             raise InputError(f"{folder} needs one file such as {stem}.csv, and has {len(found)}.")
         files += found
@@ -171,8 +172,8 @@ def _named(name: str) -> Dataset:
 
 def _read(ratings: Source, trust: Source, core: int | None, layout: Layout | None) -> Ratings:
     """Repeated ratings are averaged, and a scale beyond 0 to 5 is mapped to 1 to 5."""
-    rows = read_table(ratings, "the ratings", ["user", "item", "rating"], layout=layout)
-    links = read_table(trust, "the trust", ["user", "neighbor"], layout=layout)
+    rows = read_table(ratings, "ratings", ["user", "item", "rating"], layout=layout)
+    links = read_table(trust, "trust", ["user", "neighbor"], layout=layout)
     who, what, stars = rows.ids("user"), rows.ids("item"), rows.numbers("rating")
     if len(np.unique(stars)) < 2:
         raise InputError(f"{rows.name} needs ratings that differ, or it shows no tastes.")
@@ -181,7 +182,7 @@ def _read(ratings: Source, trust: Source, core: int | None, layout: Layout | Non
     users, items = Ids("user", who), Ids("item", what)
     table = pd.DataFrame({"user": users.find(who), "item": items.find(what), "stars": stars})
     table = table.groupby(["user", "item"], as_index=False).mean()
-    ties = pd.DataFrame({end: users.find(links.ids(end)) for end in ("user", "neighbor")})
+    ties = pd.DataFrame({end.name: users.find(end) for end in read_ties(links, who)})
     cleaned = (Ratings.clean(table, ties, each) for each in ([core] if core else [5, 4, 3, 2, 1]))
     data = next(each for each in cleaned if core or 2 * len(each) >= len(table))
     if min(data.n_users, data.n_items) < FEWEST:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from prsn.errors import InputError
-from prsn.io.files import write_json
+from prsn.io.files import to_json, write_json
 
 FORMAT = 1
 RECIPE = 1  # of worlds, logs and groups. Raise it when the same data and seed give others.
@@ -53,7 +53,7 @@ def open_record(out: Path, settings: Mapping[str, Any], device: str) -> dict[str
     """Start a record in a new folder, or check that an existing one belongs to this run."""
     record: dict[str, Any] = {
         "format": FORMAT,
-        "settings": json.loads(json.dumps(settings)),
+        "settings": json.loads(to_json(settings)),
         "versions": {package: version(package) for package in PACKAGES},
         "code": _code_digest(),
         "device": device,
@@ -85,4 +85,4 @@ def _code_digest() -> str:
 
 
 def digest(content: Any) -> str:
-    return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()[:16]
+    return hashlib.sha256(to_json(content, sort_keys=True).encode()).hexdigest()[:16]

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from prsn.errors import InputError
 
+RETRIES = 2
 REGISTRY = {
     name: (checksum.removeprefix("sha256:"), address)
     for name, checksum, address in map(
@@ -36,7 +37,9 @@ def fetch(name: str) -> Path:
 
     pooch.get_logger().setLevel("WARNING")
     try:
-        pooch.retrieve(address, checksum, fname=path.name, path=path.parent)
+        registry, urls = {path.name: checksum}, {path.name: address}
+        pooch.Pooch(path.parent, "", registry, urls, retry_if_failed=RETRIES).fetch(path.name)
+        path.chmod(path.parent.stat().st_mode & 0o666)  # pooch leaves it private
     except (OSError, ValueError) as error:
         cause = "wrong checksum" if "hash of downloaded" in str(error) else type(error).__name__
         raise InputError(

@@ -35,8 +35,13 @@ def write_text(text: str, path: Path | str) -> None:
         scratch.write_text(text, encoding="utf-8")
 
 
+def to_json(content: Any, **options: Any) -> str:
+    """NumPy's numbers are written as Python's."""
+    return json.dumps(content, default=lambda number: number.item(), **options)
+
+
 def write_json(content: Any, path: Path | str) -> None:
-    write_text(json.dumps(content, indent=2) + "\n", path)
+    write_text(to_json(content, indent=2) + "\n", path)
 
 
 def write_frame(frame: pd.DataFrame, path: Path | str) -> None:

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from prsn.errors import InputError
+from prsn.io.table import Table
 
 
 class Ids:
@@ -18,7 +19,7 @@ class Ids:
     """
 
     def __init__(self, kind: str, *columns: Iterable[str]) -> None:
-        distinct = set().union(*(pd.Series(column, dtype=object).unique() for column in columns))
+        distinct = set().union(*(pd.Series(column).unique().tolist() for column in columns))
         self.kind = kind
         self.names = pd.Index(sorted(distinct), dtype=object)
         self._by_look = {_look(name): name for name in self.names}
@@ -30,7 +31,8 @@ class Ids:
 
     def find(self, names: Iterable[str]) -> np.ndarray:
         """The position of each id, or -1 where it is unknown."""
-        codes, distinct = pd.factorize(pd.Series(names, dtype=object))
+        codes, distinct = pd.factorize(pd.Series(names))
+        distinct = distinct.astype(object)
         found = self.names.get_indexer(distinct)
         self._refuse_lookalikes(distinct[found < 0])
         return found[codes]
@@ -49,10 +51,26 @@ class Ids:
         for name in names:
             if (twin := self._by_look.get(_look(name), name)) != name:
                 raise InputError(
-                    f"The {self.kind} ids {name!a} and {twin!a} differ only in white space or in "
-                    "how an accent is stored. Spell them alike, or tell them apart."
+                    f"The {self.kind} ids {name!a} and {twin!a} differ only in white space, in how "
+                    "an accent is stored, or by the .0 that some exports add to whole numbers. "
+                    "Spell them alike, or tell them apart."
                 )
 
 
 def _look(name: str) -> str:
-    return " ".join(unicodedata.normalize("NFC", name).split())
+    look = " ".join(unicodedata.normalize("NFC", name).split())
+    return look[:-2] if look.endswith(".0") and look[:-2].isdigit() else look
+
+
+def read_ties(links: Table, known: pd.Series) -> tuple[pd.Series, pd.Series]:
+    """The two ends of each edge. A cell that lists several of the `known` users is refused."""
+    ends, users = (links.ids("user"), links.ids("neighbor")), pd.Index(known.unique())
+    for end in ends:
+        strangers = pd.Series(pd.Index(end.unique()).difference(users, sort=False), dtype=object)
+        parts = strangers.str.findall(r"""[^\s,;|\[\]{}()'"]+""").explode()
+        listed = parts.isin(users).groupby(level=0).agg(["sum", "size"])
+        many = strangers[(listed["size"] > 1) & (2 * listed["sum"] > listed["size"])]
+        links.refuse(
+            str(end.name), end.isin(many), "that lists several users. Put one tie in each row"
+        )
+    return ends

@@ -1,50 +1,29 @@
-"""Reading a user's file or DataFrame without changing a value."""
+"""Reading a user's file or table without changing a value."""
 
-import codecs
-import csv
 import json
-import sys
-from array import array
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
-from itertools import chain
+from collections.abc import Sequence
+from io import TextIOWrapper
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, TypeAlias
+from zipfile import BadZipFile
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from prsn.errors import InputError
+from prsn.io.delimited import HEAD_LINES, read_delimited
+from prsn.io.layout import Layout, Wanted, fold
+from prsn.io.streams import Stream, check_rows
 from prsn.io.table import Table
 
-Source: TypeAlias = str | Path | pd.DataFrame
-Chooser: TypeAlias = Callable[[Iterable[object]], dict[str, int]]  # a header to the kept columns
-
-MAX_ROWS = 10_000_000
-MAX_BYTES = 2_000_000_000
-
-
-@dataclass(frozen=True)
-class Layout:
-    """How a user's files are written.
-
-    Attributes:
-        columns: Our name for a column mapped to theirs, such as ``{"user": "member_id"}``.
-            ``user`` and ``item`` recur across files, so any one file may keep our name for them.
-        separator: By default, whichever of comma, semicolon and tab the header uses.
-        encoding: Of text files. A byte-order mark is dropped.
-    """
-
-    columns: Mapping[str, str] = field(default_factory=dict)
-    separator: str | None = None
-    encoding: str = "utf-8"
+#: A path, a DataFrame, anything with the Arrow stream interface, a networkx graph, or a list of ids
+Source: TypeAlias = Any
 
 
 def read_table(
     source: Source,
-    what: str,
+    role: str,
     required: Sequence[str],
     optional: Sequence[str] = (),
     *,
@@ -52,160 +31,135 @@ def read_table(
     others: bool = False,
     elsewhere: Sequence[str] = (),
 ) -> Table:
-    """Read CSV, TSV, Parquet, JSON Lines or a DataFrame. Blank rows are skipped.
+    """Read the wanted columns of a table. Blank rows are skipped.
 
     Args:
-        source: A DataFrame, or a path whose suffix names the format.
-        what: What messages call a DataFrame, such as ``"the log"``.
+        source: A `Source`. A path's suffix names its format.
+        role: The table's part in the command, such as ``"log"``.
         required: Columns that must exist. Case and outer spaces in the header do not matter.
         optional: Columns to keep if they exist, required once `layout` renames them.
         layout: The user's column names, separator and encoding.
         others: Keep every other named column too, under its own name.
         elsewhere: Optional columns whose renaming may be meant for another file.
     """
-    layout = layout or Layout()
-    name = f"{what} DataFrame" if isinstance(source, pd.DataFrame) else str(source)
-
-    def choose(header: Iterable[object]) -> dict[str, int]:
-        names = [str(h) for h in header]
-        folded = {h.strip().casefold() for h in names}
-        renamed = {
-            ours: theirs
-            for ours, theirs in layout.columns.items()
-            if ours not in elsewhere or theirs.strip().casefold() in folded
-        }
-        return _choose_columns(names, name, required, optional, renamed, others)
-
-    if isinstance(source, pd.DataFrame):
-        _check_rows(len(source), name)
-        return _from_frame(source, choose(source.columns), name)
+    layout, is_file = (layout or Layout()).of(role), isinstance(source, str | Path)
+    name = str(source) if is_file else f"the {role} table"
+    wanted = Wanted(name, required, optional, layout.columns, others, elsewhere)
     try:
-        return _read_file(Path(source), name, layout, choose)
+        table = _read_file(Path(source), wanted, layout) if is_file else _adopt(source, wanted)
     except UnicodeError:
         raise InputError(
             f"{name} is not {layout.encoding} text. Save it as UTF-8, or name its encoding, "
             "such as --encoding cp1252 or --encoding utf-16."
         ) from None
-    except (OSError, LookupError, pa.ArrowException) as error:
-        raise InputError(
-            f"Cannot read {name}: {getattr(error, 'strerror', None) or error}."
-        ) from None
+    except (OSError, LookupError, BadZipFile, pa.ArrowException) as error:
+        cause = getattr(error, "strerror", None) or error
+        raise InputError(f"Cannot read {name}: {cause}.") from None
+    check_rows(len(table), name)
+    return table
 
 
-def _read_file(path: Path, name: str, layout: Layout, choose: Chooser) -> Table:
-    suffix = path.suffix.lower()
-    if suffix in (".xlsx", ".xls", ".ods", ".gz", ".zip"):
-        raise InputError(f"{name}: save it as plain CSV, TSV, Parquet or JSON Lines.")
-    if path.stat().st_size > MAX_BYTES:
-        raise InputError(f"{name} is over the limit of {MAX_BYTES:,} bytes.")
-    if suffix in (".parquet", ".pq"):
-        with pq.ParquetFile(path) as file:
-            _check_rows(file.metadata.num_rows, name)
-            chosen = choose(header := file.schema_arrow.names)
-            frame = file.read([header[j] for j in chosen.values()]).to_pandas(ignore_metadata=True)
-        return _from_frame(frame, {column: j for j, column in enumerate(chosen)}, name)
-    if path.is_file():  # a pipe can be read only once
-        with path.open("rb") as raw:
-            chunks = iter(lambda: raw.read(1 << 24), b"")
-            _check_rows(sum(chunk.count(b"\n") for chunk in chunks) - 1, name)
-    encoding = "utf-8-sig" if codecs.lookup(layout.encoding).name == "utf-8" else layout.encoding
-    with path.open(encoding=encoding, newline="") as lines:
-        if suffix in (".jsonl", ".ndjson", ".json"):
-            frame = _read_json_lines(lines, name)
-            return _from_frame(frame, choose(frame.columns), name)
-        return Table(_read_delimited(lines, name, layout.separator, choose), name)
+def _read_file(path: Path, wanted: Wanted, layout: Layout) -> Table:
+    if path.is_dir() or path.suffix.lower() in (".parquet", ".pq"):
+        from pyarrow.dataset import dataset
+
+        parts = dataset(path, format="parquet", partitioning=_text_partitions(path))
+        check_rows(parts.count_rows(), wanted.name)
+        schemas = [part.physical_schema for part in parts.get_fragments()]
+        if len({frozenset(schema.names) for schema in schemas}) != 1:
+            raise InputError(f"{wanted.name} needs Parquet files that all have the same columns.")
+        chosen = wanted.choose(header := parts.schema.names)
+        return _from_arrow(parts.to_table([header[j] for j in chosen.values()]), chosen, wanted)
+    if path.suffix.lower() in (".xlsx", ".xlsm", ".xls", ".ods"):
+        return _read_workbook(path, wanted)
+    stream = Stream(path)
+    if stream.suffix in (".jsonl", ".ndjson", ".json"):
+        with stream.text(layout.encoding) as lines:
+            return _adopt(_read_json_lines(lines, wanted), wanted)
+    return read_delimited(stream, wanted, layout)
 
 
-def _choose_columns(
-    header: list[str],
-    name: str,
-    required: Sequence[str],
-    optional: Sequence[str],
-    renamed: Mapping[str, str],
-    others: bool,
-) -> dict[str, int]:
-    """Our name for each column to keep, mapped to its position in the header."""
-    folded = [h.strip().casefold() for h in header]
-    chosen: dict[str, int] = {}
-    for ours in (*required, *optional):
-        theirs = renamed.get(ours, ours)
-        accepted = [theirs.strip().casefold(), *{ours} & {"user", "item"}]
-        found = next((column for column in accepted if column in folded), None)
-        if found is None and (ours in required or theirs != ours):
-            raise InputError(
-                f"{name} has no column {theirs!r}: its header reads {str(header)[:200]}. "
-                "The header must be the first row, with no title above it. Name the column or "
-                "the separator if yours differs."
-            )
-        if found is not None:
-            if folded.count(found) > 1 or folded.index(found) in chosen.values():
-                raise InputError(f"{name}: the column name {found!r} is used twice.")
-            chosen[ours] = folded.index(found)
-    for j, theirs in enumerate(map(str.strip, header)):
-        if others and theirs and j not in chosen.values():
-            if theirs in chosen:
-                raise InputError(f"{name}: the column name {theirs!r} is used twice.")
-            chosen[theirs] = j
-    return chosen
+def _text_partitions(path: Path) -> Any:
+    """Folders such as item=007 hold a column, whose values must stay as they are typed."""
+    from pyarrow.dataset import partitioning
+
+    keys = dict.fromkeys(each.name.split("=")[0] for each in path.rglob("*=*") if each.is_dir())
+    return partitioning(pa.schema(dict.fromkeys(keys, pa.string())), flavor="hive")
 
 
-def _read_delimited(
-    lines: Iterator[str], name: str, separator: str | None, choose: Chooser
-) -> pd.DataFrame:
-    start, first = next(((n, s) for n, s in enumerate(lines) if s.strip(" \t\r\n,;")), (0, ""))
-    if not first:
-        raise InputError(f"{name} is empty.")
-    separator = (separator or max(",;\t", key=first.count)).replace("\\t", "\t")
-    if len(separator) != 1 or separator in '"\r\n':
-        raise InputError(f"The separator must be one character, such as ';', not {separator!r}.")
-    # Only a header written "user, item" shows that the spaces after separators are padding.
-    padded = first.count(f"{separator} ") == first.count(separator) > 0
-    rows = csv.reader(
-        chain([first], lines), delimiter=separator, skipinitialspace=padded, strict=True
-    )
-    cells: list[str] = []
-    numbers = array("q")
+def _adopt(source: Any, wanted: Wanted) -> Table:
+    """A table that is already in memory."""
+    if hasattr(source, "is_directed"):  # networkx
+        source = pd.DataFrame([*source.to_directed().edges()], columns=wanted.required[:2])
+    elif isinstance(source, list | tuple | set | range | np.ndarray | pd.Series | pd.Index):
+        rows = [[*row] if isinstance(row, list | tuple | np.ndarray) else [row] for row in source]
+        if any(len(row) != len(wanted.required) for row in rows):
+            raise InputError(f"Each entry of {wanted.name} needs: {', '.join(wanted.required)}.")
+        source = pd.DataFrame(rows, columns=wanted.required)
+    if isinstance(source, pd.DataFrame):
+        chosen = wanted.choose(source.columns)
+        return _from_frame(source.iloc[:, list(chosen.values())], chosen, wanted)
+    if not hasattr(source, "__arrow_c_stream__"):
+        raise InputError(f"{wanted.name} is a {type(source).__name__}. Give a path or a DataFrame.")
+    chosen = wanted.choose((table := pa.table(source)).column_names)
+    return _from_arrow(table.select(list(chosen.values())), chosen, wanted)
+
+
+def _from_arrow(table: pa.Table, chosen: dict[str, int], wanted: Wanted) -> Table:
+    frame = table.to_pandas(ignore_metadata=True, integer_object_nulls=True)
+    return _from_frame(frame, chosen, wanted)
+
+
+def _from_frame(frame: pd.DataFrame, chosen: dict[str, int], wanted: Wanted) -> Table:
+    cells = frame.set_axis(list(chosen), axis=1).set_axis(pd.RangeIndex(len(frame)))
+    return Table(cells.dropna(how="all"), wanted.name)
+
+
+def _read_workbook(path: Path, wanted: Wanted) -> Table:
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    def as_text(cell: object) -> str:
+        if not isinstance(cell, float) or cell % 1:
+            return str(cell)
+        return f"{cell:.0f}" if abs(cell) < 1e15 else f"{cell:.15E}"  # a cell keeps 15 digits
+
     try:
-        header = next(rows)
-        chosen, width = choose(header), len(header)
-        keep = list(chosen.values())
-        for row in rows:
-            if not "".join(row).strip():
-                continue
-            if len(row) < width:
-                row += [""] * (width - len(row))
-            elif len(row) > width and "".join(row[width:]).strip():
-                raise csv.Error(f"{len(row)} fields under a header of {width}")
-            cells += [sys.intern(row[j]) for j in keep]
-            numbers.append(start + rows.line_num)
-            _check_rows(len(numbers), name)
-    except csv.Error as error:
-        raise InputError(
-            f"{name}, line {start + rows.line_num}: {error}. Put a value that holds "
-            f"{separator!r} or a quotation mark inside quotation marks, and double those within."
-        ) from None
-    grid = np.array(cells, dtype=object).reshape(-1, len(keep))
-    return pd.DataFrame(grid, index=np.array(numbers), columns=list(chosen))
+        book = CalamineWorkbook.from_path(str(path))
+        sheets = [book.get_sheet_by_name(name).to_python(False) for name in book.sheet_names]
+    except CalamineError as error:
+        raise InputError(f"Cannot read {wanted.name}: {error}.") from None
+    scores = [max(map(wanted.matches, rows[:HEAD_LINES]), default=0) for rows in sheets]
+    if scores.count(len(wanted.required)) > 1:
+        raise InputError(f"Several sheets of {wanted.name} have these columns. Keep one.")
+    rows = sheets[int(np.argmax(scores))]
+    chosen = wanted.choose(header := rows[at := wanted.find_header(rows[:HEAD_LINES])])
+    body = {n: row for n, row in enumerate(rows) if n > at and any(map(fold, row))}
+    cells = [[as_text(row[j]) for j in chosen.values()] for row in body.values()]
+    table = Table(pd.DataFrame(cells, list(body), list(chosen), dtype=str), wanted.name)
+    return table.refuse_header({ours: header[j] for ours, j in chosen.items()})
 
 
-def _read_json_lines(lines: Iterable[str], name: str) -> pd.DataFrame:
-    records = []
+def _read_json_lines(lines: TextIOWrapper, wanted: Wanted) -> pd.DataFrame:
+    """Python's parser, unlike Arrow's, takes lone surrogates and fields of mixed types."""
+    names = {
+        each for ours in (*wanted.required, *wanted.optional) for each in wanted.spellings(ours)
+    }
+    decode, count = json.JSONDecoder(parse_int=str, parse_float=str).decode, 0
+    columns: dict[str, list[Any] | None] = {}
     for number, line in enumerate(lines, 1):
-        if line.strip():
-            try:
-                records.append({**json.loads(line, parse_int=str, parse_float=str)})
-            except (ValueError, TypeError, RecursionError):
-                raise InputError(
-                    f"{name}, line {number} is not one JSON object (JSON Lines)."
-                ) from None
-    return pd.DataFrame(records)
-
-
-def _from_frame(frame: pd.DataFrame, chosen: dict[str, int], name: str) -> Table:
-    cells = frame.iloc[:, list(chosen.values())].set_axis(list(chosen), axis=1)
-    return Table(cells.set_axis(pd.RangeIndex(1, len(frame) + 1)).dropna(how="all"), name, "row")
-
-
-def _check_rows(rows: int, name: str) -> None:
-    if rows > MAX_ROWS:
-        raise InputError(f"{name} is over the limit of {MAX_ROWS:,} rows.")
+        if line.isspace():
+            continue
+        try:
+            record = {**decode(line)}
+        except (ValueError, TypeError, RecursionError):
+            raise InputError(
+                f"{wanted.name}, line {number} is not one JSON object. Save it as JSON Lines."
+            ) from None
+        if not record.keys() <= columns.keys():
+            for key in (key for key in record if key not in columns):
+                columns[key] = [None] * count if wanted.others or fold(key) in names else None
+        for key, values in columns.items():
+            if values is not None:
+                values.append(record.get(key))
+        check_rows(count := count + 1, wanted.name)
+    return pd.DataFrame(columns, range(count), dtype=object)

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 from safetensors import SafetensorError, safe_open
-from safetensors.numpy import save_file
+from safetensors.numpy import save
 
 from prsn.errors import InputError
-from prsn.io.files import atomic
+from prsn.io.files import atomic, to_json
 
 FORMAT = 1
 
@@ -19,9 +19,9 @@ def save_arrays(
     path: Path | str, kind: str, arrays: Mapping[str, np.ndarray], settings: Mapping[str, Any]
 ) -> None:
     """Write a model of the given kind atomically."""
-    header = {"format": str(FORMAT), "kind": kind, "settings": json.dumps(dict(settings))}
+    header = {"format": str(FORMAT), "kind": kind, "settings": to_json(dict(settings))}
     with atomic(path) as scratch:
-        save_file({key: np.asarray(a, order="C") for key, a in arrays.items()}, scratch, header)
+        scratch.write_bytes(save({k: np.asarray(a, order="C") for k, a in arrays.items()}, header))
 
 
 def load_arrays(path: Path | str, kind: str) -> tuple[dict[str, np.ndarray], dict[str, Any]]:

@@ -35,7 +35,9 @@ class Case(NamedTuple):
 
 def validation_loss(case: Case, device: str) -> float:
     """Minus the best validation nDCG@5."""
-    return _fitted(case, device).history["validation"].min()
+    if hasattr(model := _fitted(case, device), "history"):
+        return model.history["validation"].min()
+    return -evaluate_lists(model.scorer(), model.task.validation)["ndcg"]
 
 
 def score(case: Case, device: str) -> pd.DataFrame:

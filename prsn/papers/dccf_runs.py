@@ -21,6 +21,8 @@ from prsn.harness.tuning import search
 from prsn.papers.dccf_case import BASE, KEYS, Case, Trial, score, validation_loss
 
 TRIALS = list(product([0.004, 0.015], [0.005, 0.05]))  # rate and penalty, the same for all
+# These have no rate, and a penalty on another scale. They get as many trials.
+PENALTIES = {"item-knn": [0, 10, 30, 100], "ease": [10, 50, 250, 1250], "als": [3, 10, 30, 100]}
 TUNING_SEED = 100
 VARIANTS = ["dccf-random", "dccf-uniform", "dccf-bias"]  # they take the settings of "dccf"
 
@@ -52,7 +54,8 @@ def tune_dccf(grid: Grid) -> pd.DataFrame:
             case = _case(table, *scope, TUNING_SEED, method, (trial["rate"], trial["penalty"]))
             return validation_loss(case, grid.device)
 
-        tried = search(loss, [dict(rate=r, penalty=p) for r, p in TRIALS], {}, len(TRIALS))
+        trials = [(0, penalty) for penalty in PENALTIES.get(method, [])] or TRIALS
+        tried = search(loss, [dict(rate=r, penalty=p) for r, p in trials], {}, len(trials))
         keys = dict(zip(KEYS, [*scope, TUNING_SEED, method], strict=True))
         return pd.DataFrame([keys | trial | {"validation": -loss} for trial, loss in tried])
 

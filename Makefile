@@ -1,5 +1,5 @@
 # Each target but gpu sets up what it needs in .venv first.
-PYTHON ?= python3
+PYTHON ?= $(shell command -v python$$(cat .python-version) || echo python3)
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 
@@ -19,14 +19,14 @@ test: .venv/.dev book
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check --exclude notebooks .
 	$(BIN)/mypy
-	test -d node_modules/mathjax || npm install --silent --no-save --prefix . mathjax@3.2.2 \
+	test -d node_modules/@mathjax || npm install --silent --no-save --prefix . mathjax@4.1.3 \
 		|| echo "MathJax is not installed, so the browser tests cannot run."
-	$(BIN)/python -m pytest
+	$(BIN)/python -m pytest --numprocesses 2 --dist loadscope
 
 # Uses the machine's own Python, whose torch matches its CUDA driver.
 gpu:
-	$(PYTHON) -m pytest -m cuda tests
-	$(PYTHON) -m benchmarks training
+	python3 -m pytest -m cuda tests
+	python3 -m benchmarks training
 
 .venv/.core: pyproject.toml constraints.txt
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv

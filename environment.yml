@@ -2,7 +2,7 @@
 name: prsn
 channels: [conda-forge, nodefaults]
 dependencies:
-  - python=3.12
+  - python=3.14
   - pytorch-cpu>=2.11
   - jinja2
   - joblib

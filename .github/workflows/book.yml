@@ -20,21 +20,24 @@ jobs:
       PRSN_REPOSITORY: ${{ github.server_url }}/${{ github.repository }}
       PIP_EXTRA_INDEX_URL: https://download.pytorch.org/whl/cpu
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v6
         with:
           persist-credentials: false
-      - uses: actions/setup-python@v5
+      - uses: actions/setup-python@v6
         with:
-          python-version: "3.11"
-      - uses: actions/cache@v4
+          python-version-file: .python-version
+      - uses: actions/setup-node@v6
+        with:
+          node-version: 26
+      - uses: actions/cache@v5
         with:
           path: ~/.cache/prsn
           key: data-${{ hashFiles('prsn/io/registry.txt') }}
       - run: make test
-      - uses: actions/upload-pages-artifact@v3
+      - uses: actions/upload-pages-artifact@v5
         with:
           path: _build/html
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: notebooks
           path: _build/html/notebooks
@@ -51,7 +54,7 @@ jobs:
       name: github-pages
       url: ${{ steps.pages.outputs.page_url }}
     steps:
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@v7
         with:
           name: notebooks
       - name: Push the notebooks to the branch that the Colab buttons open
@@ -65,4 +68,4 @@ jobs:
             commit --quiet --message "Notebooks of $GITHUB_SHA"
           git push --force "$GITHUB_SERVER_URL/$GITHUB_REPOSITORY" colab
       - id: pages
-        uses: actions/deploy-pages@v4
+        uses: actions/deploy-pages@v5

@@ -4,11 +4,11 @@ import hashlib
 import runpy
 from pathlib import Path
 from types import CodeType
-from typing import Any, TypeAlias
+from typing import Any
 
 from prsn.errors import InputError
 
-Plugin: TypeAlias = Any  # a name, a class or a function
+type Plugin = Any  # a name, a class or a function
 
 
 def load(plugin: Plugin) -> Any:

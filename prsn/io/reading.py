@@ -4,7 +4,7 @@ import json
 from collections.abc import Sequence
 from io import TextIOWrapper
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 from zipfile import BadZipFile
 
 import numpy as np
@@ -18,7 +18,7 @@ from prsn.io.streams import Stream, check_rows
 from prsn.io.table import Table
 
 #: A path, a DataFrame, anything with the Arrow stream interface, a networkx graph, or a list of ids
-Source: TypeAlias = Any
+type Source = Any
 
 
 def read_table(
@@ -125,7 +125,10 @@ def _read_workbook(path: Path, wanted: Wanted) -> Table:
 
     try:
         book = CalamineWorkbook.from_path(str(path))
-        sheets = [book.get_sheet_by_name(name).to_python(False) for name in book.sheet_names]
+        opened = (
+            book.get_sheet_by_name(name, load_merged_cells=False) for name in book.sheet_names
+        )
+        sheets = [sheet.to_python(False) for sheet in opened]
     except CalamineError as error:
         raise InputError(f"Cannot read {wanted.name}: {error}.") from None
     scores = [max(map(wanted.matches, rows[:HEAD_LINES]), default=0) for rows in sheets]

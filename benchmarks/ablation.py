@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, logit
 
+from benchmarks.ceiling import ceiling
 from prsn.harness.evaluate import evaluate
 from prsn.harness.grid import Grid
 from prsn.harness.results import curves, summarize
@@ -22,7 +23,8 @@ from prsn.papers.stress import BUDGET
 
 VARIANTS: dict[str, dict[str, Any]] = {
     "Bayes": {},
-    "no clues from exposure": {"without": ["exposure"]},
+    "no decoys": {"without": ["selection"]},
+    "no clues from exposure": {"without": ["exposure", "selection"]},
     "no bend": {"without": ["bend"]},
     "no voices or controls": {"without": ["voices", "controls"]},
     "biases only, no tastes": {"rank": 0},
@@ -42,7 +44,8 @@ def ablate(dataset: str, seed: int, items: int) -> pd.DataFrame:
         single.fitted[name] = single.fitted[name][..., -1:]
     unshrunk.fitted["confidence"][:] = 1
     models |= {"one draw, no averaging": single, "no shrinking": unshrunk}
-    models |= {"NIRec": study.model("nirec"), "Oracle": study.world}
+    models |= {"NIRec": study.model("nirec"), "told the true form": ceiling(study)}
+    models |= {"Oracle": study.world}
     chances["NIRec"] = expit(predict(models["NIRec"], log, graph)).clip(1e-6, 1 - 1e-6)
 
     def effects(model: Any) -> np.ndarray:

@@ -21,7 +21,8 @@ from prsn.simulate.groups import draw_groups
 from prsn.simulate.stress import WITHOUT_SPILLOVER, WORLDS, scenario
 from prsn.teaching.example import ITEM, as_tables
 
-BUDGET, SEEDS, STRESS_SEEDS = 10, 100, 40
+BUDGET = 10
+SEEDS = {"none": 100, "trap": 100, "real": 60, "hard": 60, "stress": 20}  # a plan takes a fit
 SHAPES = ["even", "skewed", "even mutual", "skewed mutual"]
 ALWAYS = ["", "tastes", "promotion", "recommender"]
 ONLY_TIMED = ["trend", "item-trend", "burst", "repeats"]
@@ -121,10 +122,9 @@ if __name__ == "__main__":
     out = Path(sys.argv[1])
     cells = [
         {"group": group, "kind": kind, "seed": seed}
-        for seed in range(SEEDS)
         for group, kinds in KINDS.items()
         for kind in kinds
-        if group != "stress" or seed < STRESS_SEEDS
+        for seed in range(SEEDS[group])
     ]
     grid = Grid(out, device="cpu", jobs=-1, progress=True)
     paths = grid.run(importable, cells, {"budget": BUDGET})

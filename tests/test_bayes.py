@@ -58,10 +58,15 @@ def test_the_gradient_is_the_slope_of_the_log_posterior(offsets):
     def log_posterior(position):
         posterior.gradient(position)
         logits = posterior.draw.logits
-        *_, users, items = posterior.split(position)
+        *_, pulls, _, users, items = posterior.split(position)
+        mixed = posterior.selection
+        odds = (
+            pulls[0] - np.log(2) + pulls[1:] @ (users[1:-1, mixed.users] * items[1:, mixed.items])
+        )
         explained = np.sum((users[:-1] @ posterior.user_basis) ** 2)
         explained += np.sum((items @ posterior.item_basis) ** 2)
         fit = -np.logaddexp(0, np.where(clicks, -logits, logits))[trained].sum()
+        fit -= np.logaddexp(0, np.where(mixed.real, -odds, odds)).sum()
         return fit - (position @ position - explained) / 2
 
     position = 0.5 * rng.normal(size=posterior.cuts[-1])
@@ -103,6 +108,27 @@ def test_an_effect_that_follows_the_neighbours_taste_is_recovered(strength):
     assert np.corrcoef(model.effect(np.arange(len(graph)), 0), truth)[0, 1] > 0.7
     users, items = embeddings(model, *taste.shape)
     assert np.corrcoef(users @ items[5], model.own(np.arange(graph.n_users), 5))[0, 1] > 0.99
+
+
+@pytest.mark.parametrize("informative", [True, False])
+def test_decoys_help_where_exposure_follows_taste_and_do_no_harm_where_it_follows_regions(
+    informative,
+):
+    rng, graph = np.random.default_rng(0), Graph.from_edges([], [], 300)
+    taste = 0.5 * np.outer(*rng.choice([-1, 1], (2, 300)))
+    regions = np.equal.outer(*rng.integers(12, size=(2, 300)))
+    weights = (np.exp(2 * taste) if informative else regions).ravel()
+    pairs = rng.choice(len(weights), 4000, replace=False, p=weights / weights.sum())
+    clicks = rng.random(4000) < expit((1 if informative else 4) * taste.flat[pairs])
+    log = Log(300, 300, *np.divmod(pairs, 300), clicks, random_split(4000, rng))
+
+    def skill(without):
+        model = Bayes(without=without).fit(log, graph)
+        guess = np.column_stack([model.own(np.arange(300), item) for item in range(300)])
+        judged = informative | regions  # a log says nothing about pairs from different regions
+        return np.corrcoef(guess[judged], taste[judged])[0, 1]
+
+    assert skill([]) - skill(["selection"]) > (0.3 if informative else -0.05)
 
 
 def test_without_spillover_next_to_nothing_is_claimed():

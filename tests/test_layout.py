@@ -16,7 +16,7 @@ MAY_USE = {
     "io": set(),
     "network": {"io"},
     "training": BASE,
-    "simulate": BASE,
+    "simulate": BASE | {"training"},
     "estimators": BASE | {"training"},
     "solve": BASE,
     "harness": CORE,

@@ -12,10 +12,10 @@ from scipy import stats
 
 import prsn
 from prsn.errors import InputError
-from prsn.harness import tuning
+from prsn.harness import datasets, tuning
 from prsn.harness.intervals import interval, judge
 from prsn.harness.methods import BASELINES
-from prsn.harness.results import Results, curves
+from prsn.harness.results import MAIN, Results, curves
 from prsn.harness.tables import latex, markdown
 
 SMALL = dict(datasets=["village"], seeds=[0, 1], methods=["nirec", "oracle"], items=5)
@@ -148,7 +148,7 @@ def test_intervals_and_verdicts():
 
 @pytest.mark.parametrize(("lead", "verdict"), [(0.01, "holds"), (-0.01, "fails"), (0, "unclear")])
 def test_the_ledger_pairs_seeds_and_shows_the_weakest_case(lead, verdict):
-    main = dict(dataset="ciao", penalty_scale=1, beta=10, threshold=1, adjuster="none", dtne=1)
+    main = MAIN | dict(dataset="ciao", dtne=1)
     rows = []
     for seed, luck in enumerate([-0.5, 0, 0.5]):
         for size in (1, 50, 75, 100):
@@ -194,12 +194,23 @@ def test_every_public_name_loads():
 
 def test_tuning_gives_each_model_the_same_trials_and_keeps_the_best(tmp_path, monkeypatch):
     monkeypatch.setattr(tuning, "SCAN", tuning.SCAN[:1])
-    monkeypatch.setattr(tuning, "TRIALS", 2)
-    prsn.tune("prsn", tmp_path, datasets="village")
+    monkeypatch.setattr(datasets, "PENALTIES", [1e-5, 1e-4])
+    prsn.tune("prsn", tmp_path, datasets="village", betas=[1], trials=2)
     chosen = json.loads((tmp_path / "chosen.json").read_text())["village"]
     for model, trials in pd.read_csv(tmp_path / "trials.csv").groupby("model"):
-        assert trials["settings"].nunique() == (8 if model == "penalty" else 2)
+        assert trials["settings"].nunique() == 2
         assert chosen[model] == json.loads(trials.sort_values("validation")["settings"].iloc[0])
+    for beta, key in {1: "mf, beta 1", 10: "mf", 7: "mf"}.items():
+        assert prsn.Study("village", beta=beta, tuned=tmp_path).model("mf").settings == chosen[key]
+
+
+def test_the_search_leaves_its_opening_scan_for_an_optimum_beyond_it():
+    def loss(each):
+        return np.log(each["rate"] / 0.0003) ** 2 + np.log(each["decay"] / 20) ** 2
+
+    scan, space = tuning.SCAN, dict.fromkeys(["rate", "decay"], tuning.UNBOUNDED)
+    tried = tuning.search(loss, scan, space, tuning.TRIALS)
+    assert min(value for _, value in tried[: len(scan)]) > 9 > 0.5 > min(v for _, v in tried)
 
 
 def test_every_dataset_has_statistics(data):

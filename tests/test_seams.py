@@ -210,17 +210,29 @@ def test_tuning_gives_a_users_class_our_budget_and_the_run_uses_it(tmp_path):
         prsn.tune("prsn", tmp_path / "other", datasets=["village"], methods=["counts"])
 
 
-def test_a_new_method_is_paired_with_results_of_the_last_release(tmp_path):
+def test_a_new_method_is_paired_by_seed_with_an_earlier_run(tmp_path):
     ours = prsn.run("rq1", tmp_path / "new", **SMALL, methods=[Fans])
-    theirs = prsn.load_results(RELEASED / "results").summary.query("method == 'nirec'")
-    prsn.report([tmp_path / "new", RELEASED / "results"], tmp_path / "report")
+    theirs = prsn.run("rq1", tmp_path / "old", **SMALL, methods=["nirec"])
+    prsn.report([tmp_path / "new", tmp_path / "old"], tmp_path / "report")
     lead = ours.ioip.to_numpy() - theirs.ioip.to_numpy()
     half = stats.ttest_1samp(lead, 0).confidence_interval().high - lead.mean()
     row = table(tmp_path / "report" / "paired.md").set_index("rival").loc["NIRec"]
     assert (row.seeds, row.IoIP) == ("2", f"{lead.mean():.3f} ± {half:.3f}")
     prsn.run("rq1", tmp_path / "fewer", **SMALL | {"items": 4}, methods=[Fans])
-    written = prsn.report([tmp_path / "fewer", RELEASED / "results"], tmp_path / "apart")
+    written = prsn.report([tmp_path / "fewer", tmp_path / "old"], tmp_path / "apart")
     assert "number of groups" in (tmp_path / "apart" / "ioip-2.md").read_text("utf-8")
+    assert not any(path.stem.startswith("paired") for path in written)
+
+
+def test_results_of_the_first_recipe_open_whole_and_are_never_paired(tmp_path):
+    stored = pd.read_csv(RELEASED / "results" / "summary.csv")
+    pd.testing.assert_frame_equal(
+        prsn.load_results(RELEASED / "results").summary[[*stored]], stored
+    )
+    prsn.run("rq1", tmp_path / "new", **SMALL, methods=[Fans])
+    written = prsn.report([tmp_path / "new", RELEASED / "results"], tmp_path / "report")
+    apart = (tmp_path / "report" / "ioip-2.md").read_text("utf-8")
+    assert "recipe for worlds and logs" in apart and "NIRec" in apart
     assert not any(path.stem.startswith("paired") for path in written)
 
 

@@ -1,11 +1,15 @@
 """The results that ship with the package are complete, and still what the code computes."""
 
+import json
+
+import pandas as pd
 import pytest
 
 import prsn
 from prsn.harness.datasets import tuned
 from prsn.harness.methods import PAPER_METHODS
 from prsn.harness.record import SHIPPED, read_record
+from prsn.harness.tuning import TRIALS
 from prsn.papers.claims import CLAIMS
 from prsn.papers.questions import PAPER_DATASETS
 
@@ -26,15 +30,30 @@ def test_a_recomputed_cell_matches_the_stored_one(data, tmp_path):
 def test_stored_runs_used_the_shipped_settings():
     for folder in (SHIPPED / "prsn").iterdir():
         for dataset, settings in read_record(folder)["settings"]["tuned"].items():
-            assert settings == tuned(dataset), folder.name
+            assert settings.items() >= tuned(dataset).items(), folder.name
+
+
+def test_no_tuned_setting_lies_on_the_edge_of_what_was_tried():
+    trials = pd.read_csv(SHIPPED / "tuning" / "trials.csv").query("model != 'penalty'")
+    for (dataset, model), rows in trials.groupby(["dataset", "model"]):
+        tried = pd.DataFrame(map(json.loads, rows["settings"])).select_dtypes("number")
+        best = tried.iloc[rows["validation"].argmin()]
+        assert best.to_dict().items() <= tuned(dataset)[model].items()
+        inside = (tried.min() < best) & (best < tried.max()) | (tried.nunique() == 1)
+        inside["layers"] = best.get("layers", 0) < 8  # one is the fewest there can be: none is MF
+        assert len(tried) == TRIALS and inside.all(), (dataset, model)
 
 
 def test_the_stored_results_cover_the_paper():
     results = prsn.load_results()
     rq1 = results.where(dataset=PAPER_DATASETS, group_size=None).summary
     seeds = rq1.groupby(["dataset", "group_size", "method"])["seed"].apply(sorted)
-    assert seeds.tolist() == [[0, 1, 2, 3, 4]] * (3 * 4 * len(METHODS))
-    assert len(prsn.ledger(results)) == sum(len(datasets) for _, _, datasets, _ in CLAIMS)
+    assert seeds.tolist() == [[0, 1, 2, 3, 4]] * 3 * (4 * len(PAPER_METHODS) + 1)  # bayes: size 50
+    claimed = {(claim.text, scope) for claim in CLAIMS for scope in claim.scopes}
+    varied = {claim.text for claim in CLAIMS if claim.part == "Unstated"}
+    not_run = {(text, scope) for text, scope in claimed if text in varied and scope != "ciao"}
+    ledger = prsn.ledger(results)
+    assert set(zip(ledger["claim"], ledger["scope"], strict=True)) == claimed - not_run
 
 
 def test_the_report_on_the_shipped_results(tmp_path):

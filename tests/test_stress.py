@@ -93,7 +93,7 @@ def test_in_the_papers_world_the_scores_are_those_of_the_main_experiments():
         within = gains[damage == damage[damage <= BUDGET].max()][0]
         found = table.loc[name, ["extra_clicks", "damage", "within_budget"]]
         assert found.tolist() == pytest.approx([gains[0], damage[0], within], abs=1e-4)
-    assert table.loc["none", ["extra_clicks", "damage"]].tolist() == [0, 0]
+    assert table.loc["none", ["extra_clicks", "damage"]].tolist() == pytest.approx([0, 0])
 
 
 def test_bayes_beats_nirec_when_clicks_are_sampled():
@@ -142,3 +142,4 @@ def test_the_ablation_finds_what_each_part_is_worth(monkeypatch):
     assert table.correlation["no shrinking"] == pytest.approx(table.correlation["Bayes"])
     assert table.dtne["no shrinking"] != table.dtne["Bayes"]
     assert table.ioip["NIRec"] + 0.05 < table.ioip["Bayes"] < table.ioip["Oracle"]
+    assert table.ioip["Bayes"] - 0.03 < table.ioip["told the true form"] < table.ioip["Oracle"]

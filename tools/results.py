@@ -14,17 +14,27 @@ from prsn.harness.record import SHIPPED
 from prsn.harness.style import new_figure, save_figure, use_theme
 
 FIVE, THREE = [0, 1, 2, 3, 4], [0, 1, 2]
+SMALLER = ["ciao", "filmtrust"]
 RUNS = {
     "replay": prsn.replay,
-    "prsn/paper": partial(prsn.run, "paper", seeds=THREE),
-    "prsn/rq1": partial(prsn.run, "rq1", seeds=[3, 4]),
+    "prsn/paper": partial(prsn.run, "paper", datasets=SMALLER, seeds=FIVE),
+    "prsn/paper-epinions": partial(prsn.run, "rq1", datasets=["epinions"], seeds=FIVE),
     "prsn/release": partial(
         prsn.run, "rq1", datasets=["ciao-release"], seeds=FIVE, group_sizes=[50]
     ),
-    "prsn/sensitivity": partial(prsn.run, "sensitivity", seeds=THREE),
-    "prsn/bayes": partial(prsn.run, "rq1", seeds=FIVE, methods=["bayes"]),
+    "prsn/sensitivity": partial(prsn.run, "sensitivity", datasets=["ciao"], seeds=THREE),
+    "prsn/bayes": partial(prsn.run, "rq1", seeds=FIVE, methods=["bayes"], group_sizes=[50]),
     "prsn/bayes-release": partial(
         prsn.run, "rq1", datasets=["ciao-release"], seeds=FIVE, methods=["bayes"], group_sizes=[50]
+    ),
+    "stress": partial(prsn.run, "stress", seeds=THREE),
+    "sampled": partial(
+        prsn.run,
+        "stress",
+        datasets=["filmtrust"],
+        seeds=THREE,
+        methods=["sim-lightgcn", "nirec", "bayes", "oracle"],
+        world="sampled",
     ),
 }
 

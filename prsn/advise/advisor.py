@@ -44,6 +44,11 @@ class Advisor:
             spillover stays the same.
         layout: Other column names, a separator or an encoding, for every table.
         seed: Fixes the sampler and the coins of any trial. The test does not depend on it.
+
+    >>> tables = prsn.example_tables()
+    >>> advisor = prsn.Advisor(tables["log"], tables["edges"])
+    >>> advisor.plan("kettle", tables["targets"], budget=10, costs=tables["costs"]).verdict
+    'steer'
     """
 
     def __init__(

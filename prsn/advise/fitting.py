@@ -78,7 +78,8 @@ def fit_model(records: Records, finding: Finding, seed: int) -> Bayes:
 
     A plan shows its targets the item afresh, so each covariate is 0 for such a row.
     """
-    log, covariates = records.log, []
+    log = records.log
+    covariates: list[Floats] = []
     if finding.unexplained is not None:
         left = finding.unexplained
         covariates.append((left - left.mean()) / (left.std() or 1))
@@ -91,6 +92,7 @@ def fit_model(records: Records, finding: Finding, seed: int) -> Bayes:
         log = replace(log, covariates=np.column_stack(covariates))
     # Where clicks bring the item to followers, the count of exposed friends is an outcome.
     without = ["controls"] * (finding.design == REACTIVE)
+    without += ["selection"]  # it can double the wait, and an experiment's exposures tell nothing
     sweeps = int(np.clip(ROW_SWEEPS / len(log), *SWEEPS))
     model = Bayes(sweeps, without=without).fit(log, records.graph, seed=seed)
     model.fitted["belief"][:] = 1  # whether there is spillover is for the test to say

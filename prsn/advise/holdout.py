@@ -56,6 +56,7 @@ def analyse_holdout(
     Args:
         outcomes: The trial's log, with columns user, item and clicked.
         plans: Results of `Advisor.plan`, or the folders they were written to. One for each item.
+        layout: Other column names, a separator or an encoding.
 
     Returns:
         One row: predicted, extra_clicks, low and high (a 90% interval), the clusters and targets

@@ -107,6 +107,10 @@ def spillover(
             runs only as it is listed. That is the default, unless no edge has its reverse.
         layout: Other column names, a separator or an encoding, for both tables.
         seed: Fixes the coins of the experiment that is offered. The verdict does not depend on it.
+
+    >>> tables = prsn.example_tables()
+    >>> prsn.spillover(tables["log"], tables["edges"]).verdict
+    'spillover'
     """
     require_seed(seed)
     records = read_records(log, edges, layout or Layout(), ties)

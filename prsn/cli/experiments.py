@@ -2,7 +2,7 @@
 
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Exit, Option
 
@@ -92,13 +92,17 @@ def tune(
     paper: Annotated[str, Argument(help="Whose models to tune: prsn or dccf.")] = "prsn",
     datasets: Datasets = None,
     methods: Annotated[str | None, Option(help="Such as nirec,mine.py:MyMethod.")] = None,
+    betas: Annotated[str | None, Option(help="Tune for each, such as 1,5,10,20,30.")] = None,
+    trials: Annotated[int | None, Option(help="Fits for each method: 40, or as few as 12.")] = None,
     world: WorldName = None,
     device: Device = "auto",
     jobs: Jobs = 1,
 ) -> None:
     """Choose hyper-parameters on validation data, with the same budget for every method."""
-    options = dict(datasets=names(datasets), methods=names(methods), world=world, device=device)
-    _show_summary(prsn.tune(paper, out, **options, jobs=jobs, progress=sys.stderr.isatty()), out)
+    options: dict[str, Any] = dict(datasets=names(datasets), methods=names(methods))
+    options |= dict(world=world, device=device) | ({} if trials is None else {"trials": trials})
+    options |= dict(betas=_numbers(betas, "--betas"), jobs=jobs, progress=sys.stderr.isatty())
+    _show_summary(prsn.tune(paper, out, **options), out)
 
 
 def report(
@@ -131,7 +135,9 @@ def _show(table: "pd.DataFrame") -> None:
 
 def _show_summary(summary: "pd.DataFrame", out: Path) -> None:
     """Print the columns that vary, and the settings that all rows share above them."""
-    settings = ["dataset", "seed", "penalty_scale", "beta", "threshold", "group_size", "adjuster"]
+    from prsn.harness.results import MAIN
+
+    settings = ["dataset", "seed", *MAIN]
     shared = [name for name in settings if name in summary and summary[name].nunique() == 1]
     print(", ".join(f"{name} {summary[name].iloc[0]}" for name in shared))
     _show(summary.drop(columns=shared))

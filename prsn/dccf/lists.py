@@ -54,16 +54,27 @@ def rank(
         items: Column item, and columns of text or numbers that describe what the item is.
             Without it, DCCF is left out.
         out: A folder for `recommendations.csv` and `report.json`.
+        k: The length of each list.
         method: ``"auto"`` takes the best on held-out likes. Or name one, such as ``"dccf"``.
         choose_on: A later or randomised test, like `interactions`, to choose on instead.
         users: A table whose column user names who gets a list; by default all who like something.
         text, numeric, category: The item columns to use. By default all are, by their look.
+        min_rating: A lower rating counts as tried and not liked.
         skip_unknown: Drop and count the rows whose item is not in `items`, instead of stopping.
         settings: For a method that is named, or for DCCF. By default they suit the data.
+        layout: Other column names, a separator or an encoding.
+        text_model: The sentence model that embeds text.
+        seed: Fixes the held-out likes and the training.
+        device: ``"auto"`` takes CUDA if there is one.
+        progress: Show progress bars.
 
     Returns:
         Columns user, rank, item and score. ``attrs["report"]`` holds what was read, merged and
         skipped, the method, and how it and its rivals did on held-out likes.
+
+    >>> liked = pd.DataFrame({"user": [*"aabbc"], "item": [*"xyxyx"]})
+    >>> prsn.rank(liked, method="popularity")[["user", "item"]].to_numpy().tolist()
+    [['c', 'y']]
     """
     require_known("method", method, ["auto", *METHODS])
     require_seed(seed)

@@ -39,9 +39,15 @@ class Recommender:
         device: str = "auto",
         **reading: Any,
     ) -> Self:
-        """Learn from the tables that `rank` takes. A method that uses no features needs no items.
+        """Learn from the tables that `rank` takes.
 
-        The other keywords are those with which `rank` reads them, such as `text` and `layout`.
+        Args:
+            interactions: Columns user and item.
+            items: Column item, and its features. A method that uses none can do without.
+            text_model: The sentence model that embeds text.
+            seed: Fixes the held-out likes, the start and the batches.
+            device: ``"auto"`` takes CUDA if there is one.
+            **reading: The keywords with which `rank` reads tables, such as `text` and `layout`.
         """
         require_seed(seed)
         if items is None and self.method in USES_FEATURES:
@@ -55,7 +61,7 @@ class Recommender:
         return self
 
     def score(self, users: Sequence[Any], items: Sequence[Any] | None = None) -> pd.DataFrame:
-        """A row of scores for each user, with a column for each item (by default all)."""
+        """Scores, with a row for each of the `users` and a column for each of `items` (or all)."""
         rows = self.users.positions(map(str, users), "the interactions")
         scores = self._scorer(rows).numpy(force=True) if len(rows) else None
         table = pd.DataFrame(scores, self.users.names[rows], self.items.names)
@@ -66,7 +72,7 @@ class Recommender:
         )
 
     def save(self, path: Path | str) -> None:
-        """Write the weights, with the ids, features and training pairs that scoring rests on."""
+        """Write the weights to `path`, with the ids, features and pairs that scoring rests on."""
         ranker, task = self.ranker, self.ranker.task
         arrays = {name: each.numpy(force=True) for name, each in ranker.tensors().items()}
         arrays |= {"features": task.features, "liked": task.liked, "clicked": task.clicked}
@@ -76,7 +82,7 @@ class Recommender:
 
     @classmethod
     def load(cls, path: Path | str) -> Self:
-        """A saved recommender, ready to score on a CPU."""
+        """The recommender saved at `path`, ready to score on a CPU."""
         arrays, stored = load_arrays(path, f"Recommender {cls.method}")
         model = cls(settings := Settings(**stored["settings"]))
         model.users, model.items = Ids("user", stored["users"]), Ids("item", stored["items"])
@@ -91,7 +97,11 @@ class Recommender:
 
 
 class DCCF(Recommender):
-    """The front-door model, with the paper's Unbias exposure model."""
+    """The front-door model, with the paper's Unbias exposure model.
+
+    Args:
+        settings: A `prsn.dccf.Settings`. By default they are sized to the data.
+    """
 
     method = "dccf"
 

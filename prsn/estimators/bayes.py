@@ -24,8 +24,10 @@ BURN_IN = 0.4  # the share of the sweeps that is spent forgetting the start
 class Bayes:
     """Posterior draws of the model in `prsn.estimators.posterior`. It has nothing to tune.
 
-    `sweeps` trades time for Monte Carlo error, and `rank` bounds the number of tastes. `without`
-    names `PARTS` to leave out, such as ``["neighbors"]``. It always runs on the CPU.
+    Args:
+        sweeps: The length of the chain. More take longer, and leave less Monte Carlo error.
+        rank: The most tastes that a user can have.
+        without: Parts to leave out: neighbors, voices, bend, exposure, selection or controls.
     """
 
     def __init__(self, sweeps: int = 200, rank: int = 6, without: Collection[str] = ()) -> None:
@@ -36,7 +38,10 @@ class Bayes:
         self.sweeps, self.rank, self.without = sweeps, rank, sorted(without)
 
     def fit(self, log: Log, graph: Graph, *, seed: int = 0, device: str = "cpu") -> Self:
-        """Learn from who was shown what, and from the clicks of the training rows alone."""
+        """Learn from who was shown what, and from the clicks of the training rows alone.
+
+        `log`, `graph` and `seed` are as for `Estimator.fit`. Any `device` means the CPU.
+        """
         if not (log.split == TRAIN).any():
             raise InputError("The log has no training rows.")
         rng = stream(seed, "sampler")
@@ -89,15 +94,15 @@ class Bayes:
         return self.fitted["probabilities"]
 
     def own_draws(self, users: Ints, item: int) -> Floats:
-        """Draws of `own`, shape (draws, len(users)), in the order in which they were made.
+        """Draws of `own` for the `users` and the `item`, shape (draws, len(users)).
 
-        If the log had times, they hold for its end.
+        They are in the order in which they were made. If the log had times, they hold for its end.
         """
         now = self.fitted["now"][item] if "now" in self.fitted else 0
         return (self.shared["base"] + now + self._taste(users, item)).T
 
     def effect_draws(self, edges: Ints, item: int) -> Floats:
-        """Draws of `effect`, shape (draws, len(edges)). Draw d belongs with `own_draws` d."""
+        """Draws of `effect` for the `edges` and the `item`, in the order of `own_draws`."""
         shared, neighbors = self.shared, self.fitted["neighbors"][edges]
         message = shared["lift"] + shared["strength"] * self._taste(neighbors, item)
         tie = np.exp(-np.outer(self.fitted["log_degree"][edges], shared["power"]))

@@ -16,21 +16,31 @@ from prsn.io.saving import load_arrays, save_arrays
 from prsn.network.graph import Graph
 from prsn.network.log import TRAIN, VALIDATION, Log
 from prsn.training.loop import pick_device, train
-from prsn.training.sparse import Sparse, constant
+from prsn.training.sparse import Sparse, constant, xavier
 
 STEPS_PER_EPOCH = 10  # full-batch steps between two looks at the validation rows
+CONVERGED = 2e-4  # a smaller gain in the validation loss does not renew the patience
+STARTS = {"xavier": 1, "small": 0.01}  # a small start learns the strongest patterns first
 
 
 class MF(nn.Module):
     """logit(u,i) = e_u·e_i, fitted by full-batch Adam on the cross-entropy of the training rows.
 
-    Keywords override `defaults`: the embeddings' `dimension`, Adam's `rate` and weight `decay`,
-    the largest number of `epochs` of ten steps, and the `patience` of early stopping in epochs.
     After `fit`, `history` holds the learning curve and `fitted` the arrays that predictions use.
+
+    Args:
+        **settings: The embeddings' `dimension`, Adam's `rate` and weight `decay`, the most
+            `epochs` of ten steps, and the `patience` of early stopping in epochs. The `start` is
+            ``"xavier"``, as in the paper, or ``"small"``: a hundredth of that.
+
+    >>> study = prsn.Study("village")
+    >>> model = prsn.MF(epochs=2).fit(study.log.blind(), study.graph, seed=0)
+    >>> model.own(np.arange(3), item=0).shape
+    (3,)
     """
 
     defaults: ClassVar[dict[str, Any]] = dict(
-        dimension=20, rate=0.1, decay=1e-5, epochs=40, patience=5
+        dimension=20, rate=0.1, decay=1e-5, epochs=200, patience=10, start="xavier"
     )
 
     def __init__(self, **settings: Any) -> None:
@@ -38,11 +48,13 @@ class MF(nn.Module):
         for name in settings:
             require_known(f"{type(self).__name__} setting", name, self.defaults)
         self.settings = self.defaults | settings
+        require_known("start", self.settings.get("start", "xavier"), STARTS)
 
     def build(self, log: Log, graph: Graph, generator: torch.Generator) -> None:
         """Create fresh weights, and index the log and the graph once for all steps."""
-        self.users = xavier(log.n_users, self.settings["dimension"], generator)
-        self.items = xavier(log.n_items, self.settings["dimension"], generator)
+        dimension, gain = self.settings["dimension"], STARTS[self.settings.get("start", "xavier")]
+        self.users = xavier(log.n_users, dimension, generator, gain)
+        self.items = xavier(log.n_items, dimension, generator, gain)
         entries = np.ones(len(log)), (log.users, log.items)
         self.log_rows = Sparse(coo_array(entries, (log.n_users, log.n_items)))
         self.clicks = constant(log.clicks, torch.float32)
@@ -74,7 +86,10 @@ class MF(nn.Module):
     def fit(
         self, log: Log, graph: Graph, *, seed: int, device: str = "auto", progress: bool = False
     ) -> Self:
-        """Train from fresh weights, and keep those with the best validation loss."""
+        """Train from fresh weights, and keep those with the best validation loss.
+
+        `log`, `graph`, `seed` and `device` are as for `Estimator.fit`. `progress` shows a bar.
+        """
         self.build(log, graph, torch.Generator().manual_seed(seed))
         self.to(pick_device(device))
 
@@ -88,6 +103,7 @@ class MF(nn.Module):
             lambda: self.loss(VALIDATION).item(),
             epochs=self.settings["epochs"],
             patience=self.settings["patience"],
+            tolerance=CONVERGED,
             progress=progress,
         )
         return self.freeze()
@@ -109,16 +125,13 @@ class MF(nn.Module):
         return np.zeros(len(edges))
 
     def save(self, path: Path | str) -> None:
+        """Write the settings and `fitted` to a safetensors file at `path`."""
         save_arrays(path, type(self).__name__, self.fitted, self.settings)
 
     @classmethod
     def load(cls, path: Path | str) -> Self:
-        """A saved model, ready to predict on a CPU wherever it was trained."""
+        """The model saved at `path`, ready to predict on a CPU wherever it was trained."""
         fitted, settings = load_arrays(path, cls.__name__)
         model = cls(**settings)
         model.fitted = fitted
         return model
-
-
-def xavier(rows: int, columns: int, generator: torch.Generator) -> nn.Parameter:
-    return nn.Parameter(nn.init.xavier_normal_(torch.empty(rows, columns), generator=generator))

@@ -6,16 +6,18 @@ import torch
 from torch import Tensor, nn
 
 from prsn.arrays import Floats, Ints
-from prsn.estimators.mf import MF, xavier
+from prsn.estimators.mf import MF
 from prsn.network.graph import Graph
 from prsn.network.log import Log
-from prsn.training.sparse import constant
+from prsn.training.sparse import constant, xavier
 
 
 class NIRec(MF):
     """logit(u,i) = e_u·e_i + Σ_{v in N(u)} o_v a(u,v) 1ᵀW (e_v ⊙ e_i).
 
-    The attention vector w and the matrix W each have their own rate and decay.
+    Args:
+        **settings: Those of `MF`, with `w_rate` and `w_decay` for the attention vector w, and
+            `W_rate` and `W_decay` for the matrix W.
     """
 
     defaults: ClassVar[dict[str, Any]] = MF.defaults | dict(

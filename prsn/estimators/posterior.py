@@ -8,7 +8,8 @@
                  + homophily Σ_{friends v} o_v s(v,i) / √(number of friends) + offset
 
 The controls and the homophily term soak up what friends share (see `controls.Circles`).
-The offset holds trends in time (see `prsn.estimators.offsets`).
+The offset holds trends in time (see `prsn.estimators.offsets`), and who was shown what is further
+evidence about x and y (see `prsn.estimators.selection`).
 Every unknown has a normal prior. Those of users and items have variance 1, and a mean that is a
 regression on what the exposure log shows about them. A voice is log-normal with a learned spread.
 """
@@ -16,12 +17,13 @@ regression on what the exposure log shows about them. A voice is log-normal with
 from collections.abc import Collection
 from typing import NamedTuple
 
-import numba
 import numpy as np
 
-from prsn.arrays import Floats, Ints
+from prsn.arrays import Floats
 from prsn.estimators.controls import circles, exposure_counts, regression_basis
+from prsn.estimators.kernels import score_gradients, scores, send
 from prsn.estimators.offsets import Offsets
+from prsn.estimators.selection import Selection
 from prsn.network.graph import Graph
 from prsn.network.log import TRAIN, Log
 
@@ -36,6 +38,7 @@ PARTS = {
     "voices": ["spread"],
     "bend": ["asymmetry"],
     "exposure": [],
+    "selection": [],
     "controls": ["homophily"],
 }
 
@@ -82,44 +85,48 @@ class Posterior:
         held = {name for part in left_out for name in PARTS[part]}
         self.prior_scale = np.array([sd * (k not in held) for k, sd in SHARED.items()], np.float32)
         self.offsets = Offsets(log, dose)
-        self.shapes = [(len(SHARED),), (len(self.controls),), (rank + 2,), (self.offsets.size,)]
+        chosen = (dose == 0) & ("selection" not in without)
+        self.selection = Selection(self.users[chosen], self.items[chosen], rank)
+        sizes = len(SHARED), len(self.controls), rank + 2, self.selection.size, self.offsets.size
+        self.shapes = [(size,) for size in sizes]
         self.shapes += [(rank + 2, log.n_users), (rank + 1, log.n_items)]  # type: ignore[list-item]
         self.cuts = np.cumsum([0, *map(np.prod, self.shapes)]).tolist()
 
     def split(self, position: Floats) -> list[Floats]:
-        """Views: shared, controls, scales, offsets, users (bias, tastes, voice), and items."""
+        """Views: shared, controls, scales, selection, offsets, users (with voice), and items."""
         spans = zip(self.cuts, self.cuts[1:], self.shapes, strict=False)
         return [position[first:last].reshape(shape) for first, last, shape in spans]
 
     def start(self, rng: np.random.Generator) -> tuple[Floats, Floats]:
         """A position with random tastes, small scales and no spillover, and its stiffness."""
         position = rng.standard_normal(self.cuts[-1], np.float32)
-        shared, weights, scales, offsets, _, _ = self.split(position)
-        shared[:], weights[:], scales[:], offsets[: self.offsets.n_shared] = 0, 0, 0.1, 0
+        shared, weights, scales, pulls, offsets, _, _ = self.split(position)
+        shared[:], weights[:], offsets[: self.offsets.n_shared] = 0, 0, 0
+        scales[:] = pulls[:] = 0.1
         rate = (self.clicks @ self.trained + 1) / (self.trained.sum() + 2)
         shared[0] = np.log(rate / (1 - rate)) / SHARED["base"]
         stiffness = np.ones_like(position)
-        stiffness[: self.cuts[3] + self.offsets.n_shared] += self.trained.sum()
+        stiffness[: self.cuts[4] + self.offsets.n_shared] += self.trained.sum()
         return position, stiffness
 
     def gradient(self, position: Floats) -> Floats:
         """The log posterior's gradient: the formula forwards, then the chain rule backwards."""
-        shared, weights, scales, offsets, users, items = self.split(position)
+        shared, weights, scales, pulls, offsets, users, items = self.split(position)
         base, lift, strength, power, asymmetry, spread, homophily = shared = (
             shared * self.prior_scale
         )
         x, y, voices = users[:-1] * scales[1:, None], items.copy(), np.exp(spread * users[-1])
         y[0] *= scales[0]
-        f = _scores(x, y, self.users, self.items)
+        f = scores(x, y, self.users, self.items)
         root = np.sqrt(1 + f * f)
         s = f + asymmetry * root + weights @ self.controls
         centre = s.mean()
         s -= centre
         voice, tie = voices.take(self.users), np.exp(-power * self.row_log_degree)
         said = voice * (lift + strength * s)  # an exposed neighbour is itself a row of the log
-        heard = tie * _pass(said, self.sources, self.rows, len(s))
+        heard = tie * send(said, self.sources, self.rows, len(s))
         mine, theirs, share, _ = self.circles
-        circle = share * _pass(s, theirs, mine, len(s))
+        circle = share * send(s, theirs, mine, len(s))
         logits = base + s + heard + homophily * circle
         offsets = offsets - lift * self.offsets.shear
         if len(offsets):
@@ -127,16 +134,16 @@ class Posterior:
         self.draw = Draw(shared, x, y, voices, centre, self.offsets.now(offsets), logits)
 
         error = (self.clicks - 0.5 - 0.5 * np.tanh(0.5 * logits)) * self.trained  # y − σ(logit)
-        d_said = _pass(error * tie, self.rows, self.sources, len(s))
-        d_voice = _pass(d_said * said, self.every_row, self.users, len(voices))
+        d_said = send(error * tie, self.rows, self.sources, len(s))
+        d_voice = send(d_said * said, self.every_row, self.users, len(voices))
         d_message = d_said * voice
         d_s = error + strength * d_message
-        d_s += homophily * _pass(error * share, mine, theirs, len(s))
+        d_s += homophily * send(error * share, mine, theirs, len(s))
         d_s -= d_s.mean()
-        d_x, d_y = _score_gradients(x, y, self.users, self.items, d_s * (1 + asymmetry * f / root))
+        d_x, d_y = score_gradients(x, y, self.users, self.items, d_s * (1 + asymmetry * f / root))
 
         gradient = -position  # the standard normal prior
-        d_shared, d_weights, d_scales, d_offsets, d_users, d_items = self.split(gradient)
+        d_shared, d_weights, d_scales, d_pulls, d_offsets, d_users, d_items = self.split(gradient)
         d_power, d_spread = -(error * heard) @ self.row_log_degree, d_voice @ users[-1]
         pull = self.offsets.gradient(offsets, error)
         d_lift = d_message.sum() - pull @ self.offsets.shear
@@ -150,40 +157,8 @@ class Posterior:
         d_users[:-1] += d_x * scales[1:, None] + users[:-1] @ self.user_basis @ self.user_basis.T
         d_users[-1] += spread * d_voice
         d_items += d_y + items @ self.item_basis @ self.item_basis.T
+        if len(pulls):
+            terms = self.selection.gradient(pulls, users[:-1], items)
+            for total, term in zip((d_pulls, d_users[:-1], d_items), terms, strict=True):
+                total += term
         return gradient
-
-
-@numba.njit(cache=True, nogil=True, fastmath=True)
-def _scores(x: Floats, y: Floats, users: Ints, items: Ints) -> Floats:
-    f = np.empty(len(users), x.dtype)
-    for row in range(len(f)):
-        f[row] = x[0, users[row]] + y[0, items[row]]
-    for k in range(1, len(x)):
-        for row in range(len(f)):
-            f[row] += x[k, users[row]] * y[k, items[row]]
-    return f
-
-
-@numba.njit(cache=True, nogil=True, fastmath=True)
-def _score_gradients(
-    x: Floats, y: Floats, users: Ints, items: Ints, d_f: Floats
-) -> tuple[Floats, Floats]:
-    d_x, d_y = np.zeros_like(x), np.zeros_like(y)
-    for row in range(len(d_f)):
-        d_x[0, users[row]] += d_f[row]
-        d_y[0, items[row]] += d_f[row]
-    for k in range(1, len(x)):
-        for row in range(len(d_f)):
-            u, i, d = users[row], items[row], d_f[row]
-            d_x[k, u] += d * y[k, i]
-            d_y[k, i] += d * x[k, u]
-    return d_x, d_y
-
-
-@numba.njit(cache=True, nogil=True)
-def _pass(values: Floats, senders: Ints, receivers: Ints, n: int) -> Floats:
-    """For each row, the sum of the values of the rows that send to it."""
-    total = np.zeros(n, values.dtype)
-    for j in range(len(senders)):
-        total[receivers[j]] += values[senders[j]]
-    return total

@@ -25,8 +25,9 @@ def propagate(matrix: Sparse, vectors: Tensor, layers: int) -> Tensor:
 class LightGCN(MF):
     """Propagates over user-item links, each weighted by 1 / √(user's links × item's links).
 
-    `links` picks the rows that form the graph: every ``"shown"`` row of the log, or the
-    ``"clicked"`` training rows. The paper does not say which.
+    Args:
+        **settings: Those of `MF`, the number of `layers`, and the `links` of the graph: every
+            ``"shown"`` row, or the ``"clicked"`` training rows. The paper does not say which.
     """
 
     defaults: ClassVar[dict[str, Any]] = MF.defaults | dict(layers=2, links="shown")
@@ -50,10 +51,14 @@ class LightGCN(MF):
 
 
 class DiffNet(MF):
-    """Sums layers of user vectors, each the mean of the layer before over N(u)."""
+    """Sums layers of user vectors, each the mean of the layer before over N(u).
+
+    Args:
+        **settings: Those of `MF`, and the number of `layers`.
+    """
 
     defaults: ClassVar[dict[str, Any]] = MF.defaults | dict(layers=3)
-    space: ClassVar[dict[str, Any]] = {"layers": [1, 2, 3]}
+    space: ClassVar[dict[str, Any]] = {"layers": [1, 2, 3, 4, 6, 8]}
 
     def build(self, log: Log, graph: Graph, generator: torch.Generator) -> None:
         super().build(log, graph, generator)

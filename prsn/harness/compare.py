@@ -8,10 +8,10 @@ from typing import Any
 
 import pandas as pd
 
-from prsn.harness.datasets import tuned
+from prsn.harness.datasets import RELEASE, tuned
 from prsn.harness.intervals import over_seeds
 from prsn.harness.methods import BASELINES, MODELS, estimator_of
-from prsn.harness.record import RECIPE, read_record
+from prsn.harness.record import read_record, recipe_of
 from prsn.harness.results import KEYS, read_tables
 from prsn.harness.style import label
 
@@ -35,11 +35,12 @@ class Run:
 
     def parts(self, dataset: str) -> dict[str, Any]:
         """What a score depends on besides its method and seed, by data and recipe."""
-        settings, chosen = self.settings, self._tuned(dataset)
+        settings = self.settings
+        chosen = {} if dataset == RELEASE else self._tuned(dataset)  # its world and costs are given
         return {
             "data": settings.get("data", {}).get(dataset, ""),
             "world": [settings.get("world"), chosen.get("penalty")],
-            "recipe for worlds and logs": settings.get("recipe", RECIPE),
+            "recipe for worlds and logs": dataset != RELEASE and recipe_of(settings),
             "number of groups": settings["items"],
             "model of costs": "penalty" in chosen and chosen["lightgcn"],
         }
@@ -48,7 +49,8 @@ class Run:
         """Two runs' rows for a method are of the same thing only if this is equal."""
         model, chosen = estimator_of(method), self._tuned(dataset)
         released = self.settings["experiment"] == "replay" and model in MODELS
-        return [self.settings["methods"].get(method), released or chosen.get(model) or {}]
+        each_beta = {key: s for key, s in chosen.items() if s and key.split(", beta")[0] == model}
+        return [self.settings["methods"].get(method), released or each_beta]
 
     def tuning(self, dataset: str, method: str) -> str | None:
         if (model := estimator_of(method)) is None or self.identity(dataset, method)[1] is True:

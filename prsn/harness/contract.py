@@ -25,8 +25,15 @@ Rules = dict[str, Callable[[], Any]]
 def check_method(method: Plugin) -> pd.DataFrame:
     """Say which rules an estimator, a world, a solver or a dataset keeps.
 
-    Give a class or function, ``"file.py:Name"``, a `Dataset` or a folder. The first three are
-    tried on `village`. Returns the columns rule, kept and error.
+    Args:
+        method: A class or function, ``"file.py:Name"``, a `Dataset` or a folder. The first three
+            are tried on `village`.
+
+    Returns:
+        A row for each `rule`: whether it was `kept`, and if not, the `error`.
+
+    >>> bool(prsn.check_method(prsn.greedy).kept.all())
+    True
     """
     named = isinstance(method, str)
     if isinstance(method, Dataset | Path) or method in NAMES or (named and Path(method).is_dir()):

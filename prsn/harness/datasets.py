@@ -1,8 +1,10 @@
 """Ratings with a trust network, and the worlds, logs and groups that are made from them."""
 
 import hashlib
+import inspect
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
@@ -14,14 +16,16 @@ from prsn.arrays import Floats
 from prsn.errors import InputError, require_known
 from prsn.harness.methods import MODELS
 from prsn.harness.public import DATASETS, load_ratings
-from prsn.harness.record import SHIPPED
+from prsn.harness.record import SHIPPED, digest
 from prsn.harness.release import released_embeddings, released_log
+from prsn.io.downloads import cache_folder
 from prsn.io.ids import Ids, read_ties
 from prsn.io.layout import Layout
 from prsn.io.reading import Source, read_table
+from prsn.io.saving import load_arrays, save_arrays
 from prsn.network.log import Log
 from prsn.network.ratings import Ratings
-from prsn.simulate.embeddings import completion_error, true_embeddings
+from prsn.simulate import embeddings
 from prsn.simulate.exposure import RELEASED_SHARES, Shares, draw_log, solve_shares
 from prsn.simulate.groups import Group, draw_groups, released_groups
 from prsn.simulate.world import World
@@ -29,7 +33,7 @@ from prsn.simulate.world import World
 RELEASE = "ciao-release"
 NAMES = [*DATASETS, RELEASE]
 TUNING_SEED = 1000  # draws a split and a log that no reported result uses
-PENALTIES = [0.025, 0.05, 0.1, 0.15, 0.2, 0.3, 0.4, 0.6]
+PENALTIES = [0, 1e-7, 1e-6, 1e-5, 1e-4, 1e-3, 1e-2]  # weight decays for the first fit
 FILMTRUST_ROWS = 31_668
 FEWEST = 30  # users, and items: a cost needs a top 20 and items beyond it
 
@@ -57,20 +61,17 @@ class Dataset:
     ) -> None:
         self.name = f"own-{name}" if name in NAMES else name
         self.ratings = _read(ratings, trust, core, layout)
-        self._worlds: dict[float, tuple[World, Shares]] = {}
+        self._worlds: dict[tuple[float, int], tuple[World, Shares]] = {}
 
     @cached_property
     def digest(self) -> str:
         """A checksum of the cleaned data."""
-        data, total = self.ratings, hashlib.sha256()
-        for column in data.users, data.items, data.stars, data.graph.users, data.graph.neighbors:
-            total.update(column.astype("<f8").tobytes())
-        return total.hexdigest()[:16]
+        return _checksum(self.ratings)
 
     @cached_property
     def penalties(self) -> dict[float, float]:
         """The error on held-out ratings for each of the simulator's penalties."""
-        return {p: completion_error(self.ratings, p, seed=TUNING_SEED) for p in PENALTIES}
+        return {p: _kept(_error, self.ratings, p)[0].item() for p in PENALTIES}
 
     @cached_property
     def settings(self) -> dict[str, Any]:
@@ -80,17 +81,17 @@ class Dataset:
         models = {name: borrowed[name] | {"decay": decay} for name, decay in decays.items()}
         return {"penalty": min(self.penalties, key=self.penalties.__getitem__), **models}
 
-    def simulator(self, penalty: float) -> tuple[World, Shares]:
+    def simulator(self, penalty: float, seed: int = 0) -> tuple[World, Shares]:
         """The paper's world, and the mix of exposure sources for its log."""
-        if penalty not in self._worlds:
+        if (penalty, seed) not in self._worlds:
             data = self.ratings
-            world = World(data.graph, *true_embeddings(data, penalty))
-            known = RELEASED_SHARES.get(self.name)
-            self._worlds[penalty] = (
+            users, items = _kept(embeddings.true_embeddings, data, float(penalty), seed)
+            world, known = World(data.graph, users, items), RELEASED_SHARES.get(self.name)
+            self._worlds[penalty, seed] = (
                 world,
                 known or solve_shares(world, len(data), data.influential()),
             )
-        return self._worlds[penalty]
+        return self._worlds[penalty, seed]
 
     def log(self, world: World, shares: Shares, seed: int, sampled: bool) -> Log:
         return draw_log(world, len(self.ratings), shares, seed=seed, sampled=sampled)
@@ -130,7 +131,7 @@ class Public(Dataset):
 class Release(Public):
     """Ciao with the authors' world, log, groups and lists."""
 
-    def simulator(self, penalty: float) -> tuple[World, Shares]:
+    def simulator(self, penalty: float, seed: int = 0) -> tuple[World, Shares]:
         return World(self.ratings.graph, *released_embeddings("true")), RELEASED_SHARES["ciao"]
 
     def log(self, world: World, shares: Shares, seed: int, sampled: bool) -> Log:
@@ -168,6 +169,29 @@ def tuned(dataset: str) -> dict[str, Any]:
 @cache
 def _named(name: str) -> Dataset:
     return (Release if name == RELEASE else Public)(name)
+
+
+def _checksum(data: Ratings) -> str:
+    total = hashlib.sha256()
+    for column in data.users, data.items, data.stars, data.graph.users, data.graph.neighbors:
+        total.update(column.astype("<f8").tobytes())
+    return total.hexdigest()[:16]
+
+
+def _error(data: Ratings, penalty: float) -> list[Floats]:
+    return [np.array([embeddings.complete(data, penalty).error])]
+
+
+def _kept(compute: Callable[..., Any], data: Ratings, *settings: Any) -> list[Floats]:
+    """``compute(data, *settings)``, kept on disk under the data and the recipe's source."""
+    key = digest([compute.__name__, _checksum(data), inspect.getsource(embeddings), settings])
+    path = cache_folder() / "worlds" / f"{key}.safetensors"
+    with suppress(InputError):  # absent or damaged
+        return [array for _, array in sorted(load_arrays(path, "world")[0].items())]
+    arrays = [np.ascontiguousarray(array) for array in compute(data, *settings)]
+    with suppress(OSError, InputError):  # a cache that cannot be written only costs time
+        save_arrays(path, "world", {str(k): array for k, array in enumerate(arrays)}, {})
+    return arrays
 
 
 def _read(ratings: Source, trust: Source, core: int | None, layout: Layout | None) -> Ratings:

@@ -126,8 +126,21 @@ def evaluate(
 ) -> pd.DataFrame:
     """Steer every group with every method at every gamma, with the groups in parallel.
 
-    `methods` lists names or classes, or maps names of your choice to fitted methods. Returns the
-    columns method, group, item, gamma, ioip and dtne.
+    Args:
+        study: Supplies the true world, the costs and the solver.
+        methods: Names or classes, or a dict from names of your choice to fitted methods.
+        groups: From `Study.groups`.
+        gammas: The prices of damage. By default the paper's 91.
+        kept: For each group, a mask of the targets who still influence the others.
+        progress: Show a progress bar.
+
+    Returns:
+        A row for each `method`, `group` (its number, and its `item`) and `gamma`, with the plan's
+        true uplift, `ioip`, and its damage, `dtne`.
+
+    >>> study = prsn.Study("village")
+    >>> prsn.evaluate(study, ["none"], study.groups(items=2), gammas=[0]).dtne.tolist()
+    [0.0, 0.0]
     """
     if not isinstance(methods, Mapping):
         methods = {name_of(name): study.method(name) for name in methods}

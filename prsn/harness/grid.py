@@ -84,7 +84,9 @@ class Grid:
         estimators = {name_of(each): each for each in map(estimator_of, methods) if each}
         for name, data in datasets.items():
             study = self.study(data)
-            known = data.settings | study.tuned
+            retuned = {key.split(", beta")[0] for key in study.tuned}
+            known = {k: s for k, s in data.settings.items() if k.split(", beta")[0] not in retuned}
+            known |= study.tuned
             fitted = {
                 key: inherit(estimator_class(each), known)[1] for key, each in estimators.items()
             }

@@ -57,6 +57,16 @@ def defaults(kind: type) -> Settings:
     return {each.name: each.default for each in named if each.default is not each.empty}
 
 
+def beta_key(model: str, beta: float) -> str:
+    """The name under which `tune` stores a model's settings for one strength of influence."""
+    return model if beta == 10 else f"{model}, beta {beta:g}"
+
+
+def at_beta(known: Mapping[str, Any], beta: float) -> dict[str, Any]:
+    """Each model's settings for this beta if it has any, and else those for 10."""
+    return {model: known.get(beta_key(model, beta), each) for model, each in known.items()}
+
+
 def inherit(kind: type, known: Mapping[str, Settings]) -> tuple[str | None, Settings]:
     """The nearest ancestor with `known` settings, and those of them that `kind` has not changed."""
     if name_of(kind) in known:

@@ -1,9 +1,11 @@
 """The public trust networks."""
 
+from dataclasses import replace
 from functools import cache
 from io import BytesIO
 from zipfile import ZipFile
 
+import numpy as np
 import pandas as pd
 from scipy.io import loadmat
 
@@ -19,9 +21,22 @@ RATING_COLUMNS, TRUST_COLUMNS = ["user", "item", "stars"], ["user", "neighbor"]
 
 @cache
 def load_ratings(name: str) -> Ratings:
-    """Load `village`, `filmtrust`, `ciao` or `epinions`, downloading it on first use."""
+    """Load cleaned ratings with their trust graph, downloading them on first use.
+
+    Args:
+        name: village, filmtrust, ciao or epinions.
+
+    >>> prsn.load_ratings("village").n_items
+    200
+    """
     require_known("dataset", name, DATASETS)
-    return village() if name == "village" else Ratings.clean(*raw_tables(name), CORE[name])
+    data = village() if name == "village" else Ratings.clean(*raw_tables(name), CORE[name])
+    if name != "epinions":
+        return data
+    # The authors' unstable sort decides which ratings validate. Long doubles get numpy's plain
+    # quicksort on every machine, where integers may get a vectorised one.
+    rows = np.argsort(data.users.astype(np.longdouble))
+    return replace(data, users=data.users[rows], items=data.items[rows], stars=data.stars[rows])
 
 
 def raw_tables(name: str) -> tuple[pd.DataFrame, pd.DataFrame]:

@@ -11,7 +11,7 @@ from prsn.errors import InputError
 from prsn.io.files import to_json, write_json
 
 FORMAT = 1
-RECIPE = 1  # of worlds, logs and groups. Raise it when the same data and seed give others.
+RECIPE = 2  # of worlds, logs and groups. Raise it when the same data and seed give others.
 SHIPPED = Path(__file__).parents[1] / "results"
 PACKAGES = ["prsn", "numpy", "scipy", "pandas", "numba", "torch"]
 
@@ -46,7 +46,14 @@ def read_chosen(folder: Path | str, dataset: str, data: str) -> dict[str, Any]:
         raise InputError(f"{folder} has settings for {', '.join(chosen)}, but not for {dataset}.")
     if read_record(folder)["settings"].get("data", {}).get(dataset, "") != data:
         raise InputError(f"{folder} was tuned on other data called {dataset}. Tune again.")
+    if "penalty" in chosen[dataset] and recipe_of(read_record(folder)["settings"]) != RECIPE:
+        raise InputError(f"{folder} was tuned for an earlier recipe of the world. Tune again.")
     return chosen[dataset]
+
+
+def recipe_of(settings: Mapping[str, Any]) -> int:
+    """A run that names no recipe had the first."""
+    return settings.get("recipe", 1)
 
 
 def open_record(out: Path, settings: Mapping[str, Any], device: str) -> dict[str, Any]:

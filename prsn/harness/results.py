@@ -15,7 +15,8 @@ from prsn.errors import InputError
 from prsn.harness.record import SHIPPED, finished
 from prsn.io.files import atomic, write_frame
 
-CONDITION = ["penalty_scale", "beta", "threshold", "group_size"]
+CONDITION = ["penalty_scale", "world_seed", "beta", "threshold", "group_size"]
+MAIN = dict(penalty_scale=1, world_seed=0, beta=10, threshold=1, group_size=50, adjuster="none")
 KEYS = ["dataset", "seed", *CONDITION, "adjuster", "method"]
 # Limits on a group's damage, shared by all methods and seeds so that curves can be compared.
 LIMITS = np.array(
@@ -35,8 +36,7 @@ class Results(NamedTuple):
         Columns that you do not name stay at the paper's main setting: the tuned simulator,
         beta 10, threshold 1, groups of 50 and no adjuster. Pass None to keep all of a column.
         """
-        main = dict(penalty_scale=1, beta=10, threshold=1, group_size=50, adjuster="none")
-        wanted = {key: value for key, value in (main | values).items() if value is not None}
+        wanted = {key: value for key, value in (MAIN | values).items() if value is not None}
 
         def select(table: pd.DataFrame) -> pd.DataFrame:
             for key, value in wanted.items():
@@ -47,7 +47,14 @@ class Results(NamedTuple):
 
 
 def load_results(folder: Path | str | None = None) -> Results:
-    """The results in a folder, or else the full-scale results that ship with the package."""
+    """The `summary` and `curves` of a steering run, with the columns that :doc:`formats` describes.
+
+    Args:
+        folder: What `run` wrote. By default, the full-scale results that ship with the package.
+
+    >>> prsn.load_results().where(dataset="ciao", method="nirec").summary.seed.tolist()
+    [0, 1, 2, 3, 4]
+    """
     folders = [Path(folder)] if folder else sorted((SHIPPED / "prsn").iterdir())
     runs = [read_tables(each) for each in folders]
     if len(runs[0]) < 2:
@@ -59,10 +66,12 @@ def read_tables(folder: Path | str) -> list[pd.DataFrame]:
     """A run's summary, and its curves if it has any. Names stay text."""
     names = dict.fromkeys(["dataset", "world", "adjuster", "method"], str)
     summary, curves = finished(folder), Path(folder) / "curves.parquet"
-    return [
-        pd.read_csv(summary, converters=names),
-        *([pd.read_parquet(curves)] if curves.exists() else []),
-    ]
+    tables = [pd.read_csv(summary, converters=names)]
+    tables += [pd.read_parquet(curves)] if curves.exists() else []
+    for table in tables:  # the first recipe had no seed
+        if "penalty_scale" in table and "world_seed" not in table:
+            table.insert(table.columns.get_loc("penalty_scale") + 1, "world_seed", 0)
+    return tables
 
 
 def summarize(groups: pd.DataFrame) -> pd.DataFrame:
@@ -96,7 +105,8 @@ def curves(groups: pd.DataFrame, limits: ArrayLike = LIMITS) -> pd.DataFrame:
 def write_results(cells: Sequence[Path], out: Path) -> pd.DataFrame:
     """Join the cells, one at a time, into groups.parquet, curves.parquet and summary.csv."""
     types = {"dataset": pa.string(), "seed": pa.int64()}
-    types |= dict.fromkeys(CONDITION, pa.float64()) | {"group_size": pa.int64()}
+    types |= dict.fromkeys(CONDITION, pa.float64())
+    types |= dict.fromkeys(["world_seed", "group_size"], pa.int64())
     types |= dict.fromkeys(["adjuster", "method"], pa.string())
     types |= dict.fromkeys(["group", "item"], pa.int32())
     schema = pa.schema(types | dict.fromkeys(["gamma", "ioip", "dtne"], pa.float64()))

@@ -9,11 +9,12 @@ from typing import Any
 
 from prsn.errors import InputError
 from prsn.estimators.direct import Direct
-from prsn.harness.datasets import RELEASE, TUNING_SEED, Dataset, Public, open_dataset
+from prsn.harness.datasets import PENALTIES, RELEASE, TUNING_SEED, Dataset, Public, open_dataset
 from prsn.harness.methods import (
     BASELINES,
     MODELS,
     Settings,
+    at_beta,
     build,
     estimator_class,
     estimator_of,
@@ -44,7 +45,8 @@ class Study:
         seed: Redraws the log, the training and the groups. The true embeddings stay.
         beta: The strength of influence.
         sampled: Draw clicks at random, instead of clicking when the logit is positive.
-        penalty: The simulator's regularisation; by default the tuned one.
+        penalty: The weight decay of the simulator's first fit; by default the best on held-out
+            ratings.
         device: Where torch models train.
         progress: Show progress bars.
         world: A subclass of `World`, ``"file.py:Class"`` or a stress world's name, to be made
@@ -53,6 +55,11 @@ class Study:
         experience: Takes the place of the trained LightGCN's lists, from which costs follow.
         solver: A `Solver` or ``"file.py:Name"``; by default the paper's greedy search.
         tuned: A folder that `tune` wrote, or settings for each estimator by name.
+        world_seed: Redraws the first fit's start and its held-out ratings, and so the truth.
+
+    >>> study = prsn.Study("village", seed=0)
+    >>> study.graph.n_users, len(study.groups(size=50, items=3))
+    (600, 3)
     """
 
     def __init__(
@@ -70,16 +77,24 @@ class Study:
         experience: Experience | None = None,
         solver: Plugin = None,
         tuned: Mapping[str, Any] | Path | str | None = None,
+        world_seed: int = 0,
     ) -> None:
         self.data = open_dataset(dataset)
         self.dataset, self.seed, self.beta, self.sampled = self.data.name, seed, beta, sampled
         self.device, self.progress = device, progress
-        if self.dataset == RELEASE and (beta != 10 or sampled or penalty or world):
+        if self.dataset == RELEASE and (beta != 10 or sampled or penalty or world or world_seed):
             raise InputError(f"{RELEASE} is one fixed world, at beta = 10. Use ciao to vary it.")
         if isinstance(tuned, Path | str):
             tuned = read_chosen(tuned, self.dataset, self.data.digest)
         self.tuned = dict(tuned or {})
-        self.penalty = penalty or (self.data.settings | self.tuned).get("penalty", 0)
+        self.known = at_beta(self.data.settings, beta) | at_beta(self.tuned, beta)
+        self.penalty = self.known.get("penalty", 0) if penalty is None else penalty
+        self.world_seed = world_seed
+        if not 0 <= self.penalty <= max(PENALTIES):
+            raise InputError(
+                f"penalty is a weight decay, from 0 to {max(PENALTIES)}, not {self.penalty}. "
+                "Leave it out to get the best one."
+            )
         self.solver = load_solver(solver) if solver else greedy
         self._kind = None if isinstance(world, World) else world
         if self._kind:
@@ -102,7 +117,7 @@ class Study:
     @cached_property
     def shares(self) -> Shares:
         """The authors' mix of exposure sources, or else one that matches the real ratings."""
-        return self.data.simulator(self.penalty)[1]
+        return self.data.simulator(self.penalty, self.world_seed)[1]
 
     @cached_property
     def log(self) -> Log:
@@ -118,20 +133,34 @@ class Study:
         return Experience(users, items, self.log.matrix())
 
     def groups(self, size: int = 50, threshold: float = 1, items: int = N_GROUPS) -> list[Group]:
-        """The first `items` target groups. Worlds made from one dataset share them."""
+        """Pairs of an `item` and its `targets`. Worlds made from one dataset share them.
+
+        Args:
+            size: The number of targets in a group.
+            threshold: Each target's true rating of the item is below 3 + this.
+            items: The most groups to return.
+        """
         return list(islice(self.data.groups(self._base, size, threshold, self.seed), items))
 
     def model(self, estimator: Plugin) -> Any:
-        """A fitted estimator: mf, lightgcn, diffnet, nirec, bayes, a class or ``file.py:Class``."""
+        """An estimator, fitted once with its tuned settings.
+
+        Args:
+            estimator: mf, lightgcn, diffnet, nirec, bayes, counts, a class or ``"file.py:Class"``.
+        """
         if estimator not in self._fitted:
-            settings = inherit(estimator_class(estimator), self.data.settings | self.tuned)[1]
+            settings = inherit(estimator_class(estimator), self.known)[1]
             if self._kind and "decay" in settings and name_of(estimator) not in self.tuned:
                 settings = self._retuned(estimator, settings)
             self._fitted[estimator] = self.train(estimator, settings)
         return self._fitted[estimator]
 
     def method(self, name: Plugin) -> Method:
-        """A steering method by its name in the tables, or an estimator as for `model`."""
+        """A steering method, ready to plan.
+
+        Args:
+            name: Its name in the tables, such as ``"sim-mf"``, or an estimator as for `model`.
+        """
         if name == "oracle":
             return self.world
         if name == "none":
@@ -146,7 +175,7 @@ class Study:
     def tuning(self, estimator: Plugin) -> str:
         """Where its settings come from: ``"tuned"``, ``"inherited"`` or ``"not tuned"``."""
         chosen = (self.data.settings if isinstance(self.data, Public) else {}) | self.tuned
-        source = inherit(estimator_class(estimator), self.data.settings | self.tuned)[0]
+        source = inherit(estimator_class(estimator), self.known)[0]
         if source not in chosen:
             return "not tuned"
         return "tuned" if source == name_of(estimator) else "inherited"
@@ -174,7 +203,7 @@ class Study:
 
     @cached_property
     def _base(self) -> World:
-        return replace(self.data.simulator(self.penalty)[0], beta=self.beta)
+        return replace(self.data.simulator(self.penalty, self.world_seed)[0], beta=self.beta)
 
     @cached_property
     def _scenario(self) -> Scenario:
@@ -184,10 +213,11 @@ class Study:
     def _retuned(self, estimator: Plugin, start: Settings) -> Settings:
         """For a changed world: double or halve the decay while the loss on another log falls."""
         names = [(name_of(each), fingerprint(each)) for each in (self._kind, estimator)]
-        key = digest([self.dataset, self.data.digest, self.penalty, self.sampled, names, start])
+        world = self.dataset, self.data.digest, self.penalty, self.world_seed, self.sampled
+        key = digest([world, names, start])
         if key not in _RETUNED:
             fields = self.data, TUNING_SEED, 10, self.sampled, self.penalty, self.device
-            other = Study(*fields, world=self._kind)
+            other = Study(*fields, world=self._kind, world_seed=self.world_seed)
             best, least = start, other.loss(estimator, start)
             for factor in (2, 0.5):
                 tried = best | {"decay": best["decay"] * factor}

@@ -10,8 +10,8 @@ from matplotlib.figure import Figure
 
 from prsn.io.files import atomic
 
-# The Okabe-Ito palette.
-BLUE, ORANGE, GREEN, RED = "#0072B2", "#E69F00", "#009E73", "#D55E00"
+# The Okabe-Ito palette, with a true red for its vermilion, which readers take for orange.
+BLUE, ORANGE, GREEN, RED = "#0072B2", "#E69F00", "#009E73", "#C1121F"
 PURPLE, SKY, BLACK, GREY = "#CC79A7", "#56B4E9", "#000000", "#8C8C8C"
 
 # A Direct baseline is the dashed twin of the Sim baseline on the same model.

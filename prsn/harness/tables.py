@@ -23,7 +23,7 @@ LATEX |= {sign: f"${sign}$" for sign in "<>|"} | {"~": r"\~{}", "^": r"\^{}"}
 
 def with_interval(rows: pd.DataFrame, digits: int = 3) -> pd.Series:
     """Columns mean and high as ``0.123 ± 0.004``, or as the bare mean for a single seed."""
-    number = f"{{:.{digits}f}}".format
+    number = f"{{:z.{digits}f}}".format
     half = rows["high"] - rows["mean"]
     return rows["mean"].map(number) + (" ± " + half.map(number)).where(half.notna(), "")
 
@@ -42,7 +42,8 @@ def by_method(
     order = pd.MultiIndex.from_product([rows["dataset"].unique(), in_order(rows[by])])
     wide = wide.loc[order[order.isin(wide.index)]].fillna("")
     wide = wide.rename(index=dataset_label, level=0).rename(index=label, level=1)
-    wide.columns = [f"{across.removeprefix('group_')} {value:g}" for value in wide.columns]
+    if pd.api.types.is_numeric_dtype(wide.columns):
+        wide.columns = [f"{across.removeprefix('group_')} {value:g}" for value in wide.columns]
     return wide.rename_axis(["dataset", by])
 
 

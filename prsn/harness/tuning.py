@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from prsn.harness.methods import (
     METHODS,
     MODELS,
     Settings,
+    beta_key,
     defaults,
     estimator_class,
     estimator_of,
@@ -25,43 +27,57 @@ from prsn.io.files import write_json
 from prsn.io.plugins import Plugin, name_of
 
 Space = Mapping[str, Any]  # for each setting, a list of choices or a range (low, high)
-TRIALS = 20
-# The opening scan: (rate, decay × rows). The loss is a mean, so the right decay falls as 1 / rows.
-SCAN = [(rate, decay) for rate in (0.1, 0.02) for decay in (0.3, 0.8, 2, 5)]
+TRIALS = 40
+# The opening scan. Its decays are divided by the rows, since the loss is a mean over them.
+SCAN: list[Settings] = [
+    dict(start=start, rate=rate, decay=decay)
+    for start, rate in [("xavier", 0.1), ("small", 0.02), ("small", 0.005)]
+    for decay in (0.2, 0.6, 1.8, 5.4)
+]
 UNBOUNDED = 1e-12, 1e12
 
 
-def tune_estimators(grid: Grid) -> pd.DataFrame:
+def tune_estimators(grid: Grid, betas: Sequence[float] = (), trials: int = TRIALS) -> pd.DataFrame:
     """Write every trial to `trials.csv` and the winners to `chosen.json`; return the winners.
 
-    Each estimator gets `TRIALS` fits at beta = 10, judged by cross-entropy on the validation rows.
-    Without `methods` these are the paper's models, and the simulator's penalty is chosen first.
+    Each estimator gets `trials` fits at beta = 10 and at each of `betas`, judged by cross-entropy
+    on the validation rows. Without `methods` these are the paper's models, and the simulator's
+    penalty is chosen first.
     """
+    if trials < len(SCAN):
+        raise InputError(
+            f"The opening scan alone takes {len(SCAN)} trials, so {trials} is too few."
+        )
     fingerprints(grid.methods, [*METHODS, *MODELS])
     estimators = [*filter(None, dict.fromkeys(map(estimator_of, grid.methods or MODELS)))]
     if idle := [each for each in estimators or grid.methods if not _space(each)]:
         raise InputError(f"{name_of(idle[0])} has nothing to tune: it has no search `space`.")
     datasets = grid.open_datasets(NAMES)
-    settings = grid.describe("tune", datasets) | {"trials": TRIALS, "seed": TUNING_SEED}
+    settings = grid.describe("tune", datasets) | {"trials": trials, "seed": TUNING_SEED}
     settings["methods"] = fingerprints(estimators, [*METHODS, *MODELS])
+    settings["betas"] = betas = sorted({10, *betas})
 
-    def compute(dataset: str) -> pd.DataFrame:
-        data, rows = datasets[dataset], []
+    def compute(dataset: str, beta: float, model: str) -> pd.DataFrame:
+        data, errors = datasets[dataset], {}
         if dataset != RELEASE and not grid.methods:
-            rows = [("penalty", *trial) for trial in data.penalties.items()]
-        penalty = min(rows, key=lambda row: row[2])[1] if rows else None
-        study = Study(data, TUNING_SEED, penalty=penalty, device=grid.device, world=grid.world)
-        for each in estimators:
-            tried = search(
-                partial(study.loss, each), _scan(each, len(study.log)), _space(each), TRIALS
-            )
-            rows += [(name_of(each), *trial) for trial in tried]
-        return pd.DataFrame(
-            [(dataset, model, json.dumps(settings), loss) for model, settings, loss in rows],
-            columns=["dataset", "model", "settings", "validation"],
-        )
+            errors = data.penalties
+        tried: Any = errors.items()
+        if model != "penalty":
+            penalty, each = min(errors, key=errors.__getitem__, default=None), named[model]
+            study = Study(data, TUNING_SEED, beta, False, penalty, grid.device, world=grid.world)
+            scan = _scan(each, len(study.log))
+            tried = search(partial(study.loss, each), scan, _space(each), trials)
+        rows = [(dataset, beta_key(model, beta), json.dumps(each), loss) for each, loss in tried]
+        return pd.DataFrame(rows, columns=["dataset", "model", "settings", "validation"])
 
-    tried = grid.table(compute, [{"dataset": name} for name in datasets], settings, "trials")
+    named, worlds = {name_of(each): each for each in estimators}, set(datasets) - {RELEASE}
+    cells = [dict(dataset=d, beta=10, model="penalty") for d in sorted(worlds) if not grid.methods]
+    cells += [
+        dict(dataset=dataset, beta=beta, model=model)
+        for dataset, beta, model in product(datasets, betas, named)
+        if dataset in worlds or beta == 10
+    ]
+    tried = grid.table(compute, cells, settings, "trials")
     best = tried.loc[tried.groupby(["dataset", "model"], sort=False)["validation"].idxmin()]
     chosen: dict[str, Settings] = {name: {} for name in datasets}
     for row in best.itertuples():
@@ -73,16 +89,25 @@ def tune_estimators(grid: Grid) -> pd.DataFrame:
 def search(
     loss: Callable[[Settings], float], scan: Sequence[Settings], space: Space, trials: int
 ) -> list[tuple[Any, float]]:
-    """Try the `scan`, then take random steps from the best settings so far."""
+    """Try the `scan`, then take random steps from the best settings so far.
+
+    A list's choices take turns for as many trials as the scan had, and then the best one stays.
+    A rate or decay that is the largest or smallest so far steps further that way.
+    """
     rng, tried = np.random.default_rng(TUNING_SEED), [(each, loss(each)) for each in scan]
     for trial in range(len(scan), trials):
         settings = dict(min(tried, key=lambda each: np.nan_to_num(each[1], nan=np.inf))[0])
         for key, values in space.items():
             if isinstance(values, list):
-                settings[key] = values[trial % len(values)]
+                if trial < len(scan) + max(len(scan), len(values)):
+                    settings[key] = values[trial % len(values)]
             elif values is UNBOUNDED:  # the scan has placed the decay, so its steps are short
-                step = rng.lognormal(0, 0.4 if key == "decay" else 0.9)
-                settings[key] = float(f"{settings[key] * step:.2g}")
+                step, seen = (
+                    rng.normal(0, 0.3 if key == "decay" else 0.8),
+                    [s[key] for s, _ in tried],
+                )
+                outward = (settings[key] == max(seen)) - (settings[key] == min(seen))
+                settings[key] = float(f"{settings[key] * np.exp(outward * abs(step) or step):.2g}")
             else:
                 settings[key] = _along(values, _share(values, settings[key]) + rng.normal(0, 0.15))
         tried.append((settings, loss(settings)))
@@ -109,7 +134,8 @@ def _scan(estimator: Plugin, rows: int) -> list[Settings]:
     """`SCAN` for a subclass of `MF`; otherwise the defaults, and an even spread over the space."""
     space, start = _space(estimator), defaults(estimator_class(estimator))
     if space.get("decay") is UNBOUNDED:
-        return [start | {"rate": r, "decay": float(f"{d / rows:.2g}")} for r, d in SCAN]
+        scan = [each | {"decay": float(f"{each['decay'] / rows:.2g}")} for each in SCAN]
+        return [{key: each.get(key, value) for key, value in start.items()} for each in scan]
     rng, n = np.random.default_rng(TUNING_SEED), len(SCAN) - 1
     shares = {key: rng.permutation(np.linspace(0, 1, n)) for key in space}
     spread = [{key: _along(space[key], shares[key][k]) for key in space} for k in range(n)]

@@ -13,7 +13,16 @@ from prsn.arrays import Floats, Ints
 
 @dataclass(frozen=True, eq=False)
 class Graph:
-    """Edge ``e`` says that ``neighbors[e]`` influences ``users[e]``. Edges are sorted by user."""
+    """Edge ``e`` says that ``neighbors[e]`` influences ``users[e]``. Edges are sorted by user.
+
+    Args:
+        n_users: Users are numbered from 0.
+        users: For each edge, who listens.
+        neighbors: For each edge, who is listened to.
+
+    >>> prsn.Graph.from_edges([0, 0, 2], [1, 2, 2], n_users=3).degree.tolist()
+    [2, 0, 0]
+    """
 
     n_users: int
     users: Ints
@@ -21,7 +30,10 @@ class Graph:
 
     @classmethod
     def from_edges(cls, users: ArrayLike, neighbors: ArrayLike, n_users: int) -> Self:
-        """Build a graph, dropping self loops and repeated edges."""
+        """Build a graph of `n_users` from `users` and their `neighbors`, in any order.
+
+        Self loops and repeated edges are dropped.
+        """
         u, v = np.asarray(users, dtype=np.int64), np.asarray(neighbors, dtype=np.int64)
         keys = np.sort((u * n_users + v)[u != v])  # np.unique hashes, which is far slower
         return cls(n_users, *np.divmod(keys[np.diff(keys, prepend=-1) > 0], n_users))
@@ -51,6 +63,6 @@ class Graph:
         return self.from_edges(*ends, self.n_users)
 
     def matrix(self, weights: Floats | None = None) -> csr_array:
-        """The users-by-neighbours matrix with one weight per edge (default 1)."""
+        """The users-by-neighbours matrix that holds the `weights` of the edges (by default 1)."""
         values = np.ones(len(self), np.float32) if weights is None else weights
         return csr_array((values, self.neighbors, self.starts), (self.n_users, self.n_users))

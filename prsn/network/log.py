@@ -27,6 +27,15 @@ class Log:
     """One row for each (user, item) that was shown, or for each impression if there are times.
 
     All arrays have one entry for each row.
+
+    Args:
+        n_users, n_items: Users and items are numbered from 0.
+        users, items: Who was shown what.
+        clicks: Whether they clicked.
+        split: TRAIN, VALIDATION or TEST.
+        times: Any numbers that put the rows in order.
+        shown: False where the outcome is known without an exposure.
+        covariates: Causes of clicks that are 0 under a plan, shape (rows, k).
     """
 
     n_users: int
@@ -34,16 +43,16 @@ class Log:
     users: Ints
     items: Ints
     clicks: Bools
-    split: Ints  #: TRAIN, VALIDATION or TEST
+    split: Ints
     times: Floats | None = None
-    shown: Bools | None = None  #: false where the outcome is known without an exposure
-    covariates: Floats | None = None  #: (rows, k): causes of clicks that are 0 under a plan
+    shown: Bools | None = None
+    covariates: Floats | None = None
 
     def __len__(self) -> int:
         return len(self.users)
 
     def rows(self, part: int) -> Ints:
-        """The row numbers of one part of the split."""
+        """The row numbers of one `part` of the split: TRAIN, VALIDATION or TEST."""
         return np.flatnonzero(self.split == part)
 
     def take(self, rows: Ints) -> Self:
@@ -83,7 +92,10 @@ class Log:
         return self.earliest(np.ones(len(self), bool) if self.shown is None else self.shown)
 
     def exposed_neighbors(self, graph: Graph) -> Triples:
-        """Each row's neighbours who were shown its item (earlier, given times), sorted by row."""
+        """Each row's neighbours in `graph` who were shown its item (earlier, given times).
+
+        Returns the `rows`, sorted, with the neighbours' own rows, `sources`, and the `edges`.
+        """
         rows, sources, edges = find_triples(self.users, self.items, graph)
         if self.times is None and self.shown is None:
             return Triples(rows, sources, edges)

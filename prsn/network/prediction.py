@@ -23,7 +23,16 @@ def predict(method: Method, log: Log, graph: Graph) -> Floats:
 
 
 def accuracy(method: Method, log: Log, graph: Graph) -> pd.DataFrame:
-    """Cross-entropy and AUC on the training, validation and test rows."""
+    """How well a method predicts clicks.
+
+    Args:
+        method: Anything with `own` and `effect`.
+        log: With the clicks of all its rows.
+        graph: The one that the method was fitted with.
+
+    Returns:
+        The cross-entropy, `loss`, and the `auc` on the train, validation and test rows.
+    """
     logits = predict(method, log, graph)
     parts = {"train": TRAIN, "validation": VALIDATION, "test": TEST}
     scored = [(logits[rows], log.clicks[rows]) for rows in map(log.rows, parts.values())]

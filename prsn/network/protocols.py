@@ -13,10 +13,10 @@ class Method(Protocol):
     """For an item, a user's logit is an own term plus one effect for each exposed neighbour."""
 
     def own(self, users: Ints, item: int) -> Floats:
-        """Each user's logit when no neighbour is shown the item, shape (len(users),)."""
+        """The logits of the `users` when no neighbour is shown the `item`, shape (len(users),)."""
 
     def effect(self, edges: Ints, item: int) -> Floats:
-        """What showing the item to ``graph.neighbors[edges]`` adds to ``graph.users[edges]``."""
+        """What showing the `item` to the neighbours on these `edges` adds to the users' logits."""
 
 
 class Estimator(Method, Protocol):
@@ -28,7 +28,14 @@ class Estimator(Method, Protocol):
     """
 
     def fit(self, log: Log, graph: Graph, *, seed: int, device: str) -> Any:
-        """Learn from the clicks of the training rows; the validation rows may guide choices."""
+        """Learn from the clicks of the training rows; the validation rows may guide choices.
+
+        Args:
+            log: Every exposure, with the test rows' clicks removed.
+            graph: The edges that `effect` will be asked about.
+            seed: The only source of chance: the same seed must give the same fit.
+            device: A torch device, which may be ignored.
+        """
 
 
 def load_estimator(plugin: Plugin) -> Any:

@@ -1,25 +1,35 @@
 """Every experiment of both papers, under one name each."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from prsn.errors import require_known
+from prsn.errors import InputError, require_known
 from prsn.harness.datasets import RELEASE
 from prsn.harness.grid import Grid
-from prsn.harness.tuning import tune_estimators
+from prsn.harness.tuning import TRIALS, tune_estimators
 from prsn.papers.dccf_runs import run_dccf, tune_dccf
 from prsn.papers.questions import EXPERIMENTS, run_paper
 from prsn.papers.stress import run_stress
 
 
 def run(experiment: str, out: Path | str, **options: Any) -> pd.DataFrame:
-    """Run rq1, rq2, rq3, rq4, paper, sensitivity, stress or dccf into `out`; return its summary.
+    """Run an experiment, or resume it if the same call was stopped.
 
-    The options are `datasets`, `seeds`, `methods`, `group_sizes` (all lists), `items`, `device`,
-    `jobs` and `progress`, and `world`, `solver` and `tuned` as for `Study`. A dataset may be a
-    folder or a `Dataset`, and a method a class. The same call resumes a stopped run.
+    Args:
+        experiment: rq1, rq2, rq3, rq4, paper, sensitivity, stress or dccf.
+        out: A new or empty folder for the results.
+        **options: Lists of `datasets` (names, folders or `Dataset` objects), `seeds`, `methods`
+            (names or classes) and `group_sizes`; the most `items` to steer; the `device`; how many
+            `jobs` at once; `progress` bars; and `world`, `solver` and `tuned` as for `Study`.
+
+    Returns:
+        The summary, with the columns that :doc:`formats` describes.
+
+    >>> prsn.run("rq1", "out", datasets="village", methods=["oracle"], items=2).group_size.tolist()
+    [1, 25, 50, 75]
     """
     others = {"stress": run_stress, "dccf": run_dccf}
     require_known("experiment", experiment, [*EXPERIMENTS, *others])
@@ -30,16 +40,31 @@ def run(experiment: str, out: Path | str, **options: Any) -> pd.DataFrame:
 def replay(out: Path | str, **options: Any) -> pd.DataFrame:
     """RQ1 on the authors' world, groups and trained weights. Returns the summary.
 
-    The options are `methods`, `group_sizes`, `items` and `progress`.
+    Args:
+        out: A new or empty folder for the results.
+        **options: `methods`, `group_sizes`, `items` and `progress`, as for `run`.
     """
     return run_paper(Grid(Path(out), [RELEASE], device="cpu", **options), "replay")
 
 
-def tune(paper: str, out: Path | str, **options: Any) -> pd.DataFrame:
-    """Choose the hyper-parameters of ``"prsn"`` or ``"dccf"`` on validation data.
+def tune(
+    paper: str, out: Path | str, betas: Sequence[float] = (), trials: int = TRIALS, **options: Any
+) -> pd.DataFrame:
+    """Choose hyper-parameters on validation data, with the same budget for every method.
 
-    The options are `datasets`, `methods`, `world`, `device`, `jobs` and `progress`. Give `out` to
-    `run` as `tuned`.
+    Args:
+        paper: ``"prsn"`` or ``"dccf"``.
+        out: A new or empty folder. Give it to `run` as `tuned`.
+        betas: Strengths of influence at which to tune PRSN's models, besides 10.
+        trials: The fits that each of PRSN's methods gets; 12 or more.
+        **options: `datasets`, `methods`, `world`, `device`, `jobs` and `progress`, as for `run`.
+
+    Returns:
+        For PRSN, the best `settings` of each `dataset` and `model`, with their `validation` loss.
+        For DCCF, every trial's settings, with its `validation` nDCG@5.
     """
     require_known("paper", paper, ["prsn", "dccf"])
-    return (tune_estimators if paper == "prsn" else tune_dccf)(Grid(Path(out), **options))
+    if paper == "dccf" and (betas or trials != TRIALS):
+        raise InputError("dccf has a fixed list of trials and no betas. Leave both options out.")
+    grid = Grid(Path(out), **options)
+    return tune_estimators(grid, betas, trials) if paper == "prsn" else tune_dccf(grid)

@@ -9,13 +9,14 @@ import pandas as pd
 from prsn.harness.ledger import Cases, Claim, judge_claims
 from prsn.harness.methods import BASELINES
 from prsn.harness.results import Results
+from prsn.papers.questions import VARIANTS
 
 ALL, CIAO, SPARSE = ["ciao", "epinions", "filmtrust"], ["ciao"], ["epinions", "filmtrust"]
 CHECKED_LIMITS = [1, 2, 5, 10, 20, 50, 100]
 SIMILAR = 0.02  # our reading of "comparable" IoIP
 STEADY = 0.1  # our line for a result that does not depend on a choice
 BASELINE_MODELS = ["mf", "diffnet", "lightgcn"]
-SCALES, STRONG = (0.25, 0.5, 2), (10, 20, 30)
+STRONG = 10, 20, 30
 
 
 class View:
@@ -44,6 +45,13 @@ def ledger(results: Results) -> pd.DataFrame:
 
     A claim covers many cases. It holds if every case holds, and fails if any fails. The row shows
     the weakest case, with its 95% interval.
+
+    Args:
+        results: From `load_results`.
+
+    Returns:
+        The paper's `part`, the `claim`, its dataset or `scope`, and the `verdict`. Then the weakest
+        `case`, its `effect` from `low` to `high`, and the count of `cases_holding`.
     """
     return judge_claims(CLAIMS, {dataset: View(results, dataset) for dataset in ALL})
 
@@ -61,8 +69,8 @@ def _adjusted(at: View, better: list[str], worse: list[str]) -> Cases:
 
 
 def _steady(at: View, method: str) -> Cases:
-    moves = {scale: at(method, penalty_scale=scale) - at(method) for scale in SCALES}
-    return {f"penalty × {scale}": STEADY - move.abs() for scale, move in moves.items()}
+    moves = {name: at(method, **each._asdict()) - at(method) for name, each in VARIANTS.items()}
+    return {name: STEADY - move.abs() for name, move in moves.items()}
 
 
 def _share_positive(at: View) -> pd.Series:
@@ -146,13 +154,13 @@ CLAIMS = [
         f"size {size}": at("none", group_size=size) - at("none", group_size=size, dataset="ciao")
         for size in (50, 75)
     }),
-    Claim("Unstated", f"The simulator's regularisation moves Oracle's IoIP by under {STEADY}", ALL,
+    Claim("Unstated", f"The first fit's decay and seed move Oracle's IoIP by under {STEADY}", ALL,
           lambda at: _steady(at, "oracle")),
-    Claim("Unstated", f"The simulator's regularisation moves NIRec's IoIP by under {STEADY}", ALL,
+    Claim("Unstated", f"The first fit's decay and seed move NIRec's IoIP by under {STEADY}", ALL,
           lambda at: _steady(at, "nirec")),
-    Claim("Unstated", "NIRec beats every baseline whatever the simulator's regularisation", ALL,
+    Claim("Unstated", "NIRec beats every baseline whatever the first fit's decay and seed", ALL,
           lambda at: {
-        f"{rival}, penalty × {scale}": _lead(at, "nirec", rival, penalty_scale=scale)
-        for scale, rival in product(SCALES, BASELINES)
+        f"{rival}, {name}": _lead(at, "nirec", rival, **VARIANTS[name]._asdict())
+        for name, rival in product(VARIANTS, BASELINES)
     }),
 ]  # fmt: skip

@@ -13,7 +13,12 @@ from prsn.papers.questions import run_paper
 
 
 def demo(out: Path | str = "out/demo", *, progress: bool = False) -> pd.DataFrame:
-    """Simulate, train and steer groups of 50. Writes `curves.png`, and returns the summary."""
+    """Simulate, train and steer groups of 50. Writes `curves.png`, and returns the summary.
+
+    Args:
+        out: The folder for the run and its figure.
+        progress: Show progress bars.
+    """
     summary = run_paper(Grid(Path(out), ["village"], group_sizes=[50], progress=progress), "rq1")
     curves = load_results(out).curves
     with mpl.rc_context(theme()):

@@ -11,7 +11,7 @@ import pandas as pd
 import torch
 
 from prsn.errors import InputError
-from prsn.harness.datasets import NAMES, RELEASE
+from prsn.harness.datasets import NAMES, PENALTIES, RELEASE
 from prsn.harness.evaluate import evaluate, kept_members
 from prsn.harness.grid import Grid
 from prsn.harness.methods import MODELS, PAPER_METHODS, Settings, estimator_class
@@ -26,6 +26,8 @@ from prsn.simulate.groups import N_GROUPS
 
 PAPER_DATASETS = ["ciao", "epinions", "filmtrust"]
 EXPERIMENTS = ["rq1", "rq2", "rq3", "rq4", "paper", "sensitivity"]
+BETAS = [1, 5, 10, 20, 30]
+STAND_IN = 1e-5  # the weight decay that is scaled where the tuned one is 0
 Runs = dict[str, list[str]]  # each adjuster, and the methods that steer after it
 _LATEST: dict[str, Study] = {}  # neighbouring cells share their trained models
 
@@ -33,10 +35,15 @@ _LATEST: dict[str, Study] = {}  # neighbouring cells share their trained models
 class Condition(NamedTuple):
     """One panel of the paper. The defaults are the setting that each experiment varies."""
 
-    penalty_scale: float = 1  #: the simulator's regularisation, as a multiple of the tuned value
+    penalty_scale: float = 1  #: the simulator's weight decay, as a multiple of the tuned one
+    world_seed: int = 0
     beta: float = 10
     threshold: float = 1
     group_size: int = 50
+
+
+VARIANTS = {f"decay × {scale}": Condition(penalty_scale=scale) for scale in (0.1, 10)}
+VARIANTS |= {f"seed {seed}": Condition(world_seed=seed) for seed in (1, 2)}
 
 
 class Replay(Study):
@@ -63,10 +70,10 @@ def conditions(experiment: str, dataset: str) -> list[Condition]:
     sizes = [1, 50, 75, 100] if dataset in ("ciao", "epinions", RELEASE) else [1, 25, 50, 75]
     return {
         "rq1": [Condition(group_size=size) for size in sizes],
-        "rq2": [Condition(beta=beta) for beta in (1, 5, 10, 20, 30)],
+        "rq2": [Condition(beta=beta) for beta in BETAS],
         "rq3": [Condition(threshold=threshold) for threshold in (1, 0, -1)],
         "rq4": [Condition(threshold=threshold) for threshold in (0, -1)],
-        "sensitivity": [Condition(penalty_scale=scale) for scale in (0.25, 0.5, 2)],
+        "sensitivity": [*VARIANTS.values()],
     }[experiment]
 
 
@@ -95,12 +102,12 @@ def run_paper(grid: Grid, experiment: str) -> pd.DataFrame:
     kind, run = Replay if experiment == "replay" else Study, uuid4().hex
 
     def compute(dataset: str, seed: int, condition: Condition, runs: Runs) -> pd.DataFrame:
-        scale, beta = condition[:2]
-        penalty = None if scale == 1 else scale * settings["tuned"][dataset]["penalty"]
-        key = digest([run, dataset, seed, scale, beta])
-        study = _shared(
-            key, lambda: grid.study(datasets[dataset], seed, kind, beta=beta, penalty=penalty)
-        )
+        world: dict[str, Any] = dict(beta=condition.beta, world_seed=condition.world_seed)
+        if (scale := condition.penalty_scale) != 1:
+            penalty = scale * (settings["tuned"][dataset]["penalty"] or STAND_IN)
+            world["penalty"] = min(penalty, max(PENALTIES))
+        key = digest([run, dataset, seed, world])
+        study = _shared(key, lambda: grid.study(datasets[dataset], seed, kind, **world))
         return run_cell(study, condition, runs, items, named)
 
     paths = grid.run(compute, cells, settings)
@@ -144,8 +151,8 @@ def _panels(
                 for adjuster in ["none", *methods] if part == "rq4" else ["none"]:
                     needed = ["nirec"] if part == "rq4" else methods
                     runs[adjuster] = list(dict.fromkeys(runs.get(adjuster, []) + needed))
-    fixed = Condition()[:2]
-    return sorted(each for each in grid.items() if dataset != RELEASE or each[0][:2] == fixed)
+    fixed = Condition()[:3]
+    return sorted(each for each in grid.items() if dataset != RELEASE or each[0][:3] == fixed)
 
 
 def _shared(key: str, make: Callable[[], Study]) -> Study:

@@ -31,9 +31,12 @@ def report(
 ) -> list[Path]:
     """Report on one or more results folders, and return the files written.
 
-    The word ``"shipped"``, or no folder, stands for the package's own results. Runs with the same
-    data, world, groups and costs share tables, and are paired by seed. Any others get tables of
-    their own, numbered from 2. The files go to `out`: by default the first folder's `report`.
+    Runs with the same data, world, groups and costs share tables, and are paired by seed. Any
+    others get tables of their own, numbered from 2.
+
+    Args:
+        folder: One or a list. The word ``"shipped"``, or none, stands for the package's results.
+        out: Where the files go. By default, `report` in the first folder.
     """
     folders = [folder] if isinstance(folder, Path | str) else list(folder or [])
     own = [Path(each) for each in folders if each != "shipped"]
@@ -51,8 +54,8 @@ def report(
             for number, (runs, reason) in enumerate(_settings(sources), 1):
                 _report_runs(runs, reason, out, f"-{number}" * (number > 1))
         if "steering" in kinds:
-            sizes = [pd.read_csv(each / "datasets.csv") for each in own or [SHIPPED / "prsn/paper"]]
-            table = pd.concat(sizes).drop_duplicates()
+            sizes = [pd.read_csv(each / "datasets.csv") for each in own or STORED["steering"]]
+            table = pd.concat(sizes).drop_duplicates().sort_values("dataset")
             write_table(table, "The datasets after cleaning.", out / "datasets")
     write_document(out)
     return sorted(out.iterdir())
@@ -143,11 +146,12 @@ def _tables(results: Results, note: str, out: Path, suffix: str, quoted: bool) -
     if len(results.where().summary):
         caption = f"IoIP of groups of 50 within equal damage limits. {INTERVALS}"
         write(by_method(at_equal_damage(results), "limit").reset_index(), caption, "equal-damage")
-    scaled = results.where(penalty_scale=None).summary
-    if scaled["penalty_scale"].nunique() > 1:
-        rows = over_seeds(scaled, ["dataset", "method", "penalty_scale"], "ioip").reset_index()
-        caption = f"IoIP of groups of 50 as the simulator's penalty is scaled. {INTERVALS}"
-        write(by_method(rows, "penalty_scale").reset_index(), caption, "sensitivity")
+    scaled = results.where(penalty_scale=None, world_seed=None).summary
+    variant = [f"decay × {s:g}, seed {w}" for s, w in scaled[CONDITION[:2]].itertuples(index=False)]
+    if len(set(variant)) > 1:
+        rows = over_seeds(scaled.assign(fit=variant), ["dataset", "method", "fit"], "ioip")
+        caption = f"IoIP of groups of 50 as the simulator's first fit is varied. {INTERVALS}"
+        write(by_method(rows.reset_index(), "fit").reset_index(), caption, "sensitivity")
     if quoted and len(claims := ledger(results)):
         caption = "The paper's claims. Each row shows the weakest case, with its 95% interval."
         write(claims.round(4), caption, "claims")

@@ -12,8 +12,12 @@ from prsn.harness.datasets import NAMES, Dataset, open_dataset
 def statistics(*names: Dataset | str | Path) -> pd.DataFrame:
     """One row for each dataset, which is fetched if need be.
 
-    The trust networks give the PRSN paper's table, where density is edges / users², in per cent.
-    `ciao-release` has Ciao's network. SD1 and SD2 are drawn with seed 0.
+    Args:
+        *names: Names, folders or `Dataset` objects. SD1 and SD2 are drawn with seed 0.
+
+    Returns:
+        Counts of `users`, `items` and `ratings` or interactions. A trust network adds its `edges`,
+        those as a `density_percent` of users², and the `influential` triples.
     """
     rows = {}
     for name in names:

@@ -6,7 +6,7 @@ __all__, __getattr__, __dir__ = exports(
     __name__,
     {
         "communities": "village",
-        "embeddings": "complete completion_error factorize regrade",
+        "embeddings": "complete factorize regrade",
         "exposure": "draw_log label",
         "groups": "eligibility",
         "stress": "Saturating WITHOUT_SPILLOVER WORLD_TITLES scenario",

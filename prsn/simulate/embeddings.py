@@ -1,59 +1,81 @@
 """From sparse real ratings to the true embeddings of a simulated world."""
 
-import numpy as np
-from scipy.sparse import csr_array
+from typing import NamedTuple
 
-from prsn.arrays import Floats, Ints, blocks, row_dots
+import numpy as np
+import torch
+from scipy.sparse import coo_array
+from torch import Tensor, nn
+
+from prsn.arrays import Floats, Ints, blocks
 from prsn.errors import InputError
-from prsn.network.log import TRAIN, random_split
 from prsn.network.ratings import Ratings
+from prsn.training.loop import train
+from prsn.training.sparse import Sparse, xavier
 
 DIMENSION = 20
 # The shares of 1 to 5 stars among randomly shown items: the mean of Yahoo! R3's and Coat's.
 STAR_SHARES = np.array([0.46560, 0.21784, 0.17992, 0.10029, 0.03636])
-SWEEPS = 15
+RATE, STEPS_PER_CHECK, MOST_CHECKS, PATIENCE = 0.001, 25, 400, 8
 MAX_PAIRS = 2 * 10**9  # a byte each; Epinions has 137 million
 QUANTILE_SAMPLE = 2**23  # a matrix with more entries is ranked against an even sample of them
 
 
-def true_embeddings(ratings: Ratings, penalty: float) -> tuple[Floats, Floats]:
+class Completion(NamedTuple):
+    """The first fit, at the `step` where its `error` (RMSE) on held-out ratings was least."""
+
+    users: Floats
+    items: Floats
+    error: float
+    step: int
+
+
+def true_embeddings(ratings: Ratings, penalty: float, seed: int = 0) -> tuple[Floats, Floats]:
     """Complete the ratings, regrade them by rank, and factorise the result.
 
     Returns (users, 20) and (items, 20), whose dot products are ratings of roughly 1 to 5.
-    They depend on no seed: one dataset and `penalty` give one truth.
     """
-    if ratings.n_users * ratings.n_items > MAX_PAIRS:
+    return factorize(regrade(*complete(ratings, penalty, seed)[:2]))
+
+
+def complete(ratings: Ratings, penalty: float, seed: int = 0) -> Completion:
+    """The authors' first fit: p_u·q_i to nine tenths of the ratings, stopped early on the rest.
+
+    Full-batch Adam on the mean squared error, with `penalty` as its weight decay. It stops long
+    before it forgets its random start, so the `seed` shapes the world. The authors' is 0.
+    """
+    shape = ratings.n_users, ratings.n_items
+    if shape[0] * shape[1] > MAX_PAIRS:
         raise InputError(
             f"The simulator grades every user-item pair, and takes {MAX_PAIRS:,} at most."
         )
-    users, items = complete(ratings, penalty)
-    return factorize(regrade(users, items))
+    generator = torch.Generator().manual_seed(seed)
+    for n in shape:  # the authors' program draws these and discards them
+        torch.randn(n, DIMENSION, generator=generator)
+    # Double precision, so that rounding on another machine regrades no pair.
+    users, items = vectors = nn.ParameterList(
+        xavier(n, DIMENSION, generator) for n in shape
+    ).double()
+    pairs = Sparse(coo_array((ratings.stars, (ratings.users, ratings.items)), shape)).double()
+    stars, order = (
+        torch.tensor(ratings.stars),
+        np.random.RandomState(seed).permutation(len(ratings)),
+    )
+    held = torch.tensor(np.argsort(order) < int(0.1 * len(ratings)))
 
+    def squared_error(rows: Tensor) -> Tensor:
+        return ((pairs.dots(users, items) - stars) ** 2 * rows).sum() / rows.sum()
 
-def complete(ratings: Ratings, penalty: float, rows: Ints | None = None) -> tuple[Floats, Floats]:
-    """Fit the given rows (by default all) by alternating least squares.
-
-    Minimises the sum over ratings of (stars − p_u·q_i)² + penalty (‖p_u‖² + ‖q_i‖²). Charging the
-    penalty once per rating, and not once per vector, predicts held-out ratings much better.
-    """
-    kept = np.arange(len(ratings)) if rows is None else rows
-    pairs, shape = (ratings.users[kept], ratings.items[kept]), (ratings.n_users, ratings.n_items)
-    by_user = csr_array((ratings.stars[kept], pairs), shape)
-    by_item = by_user.T.tocsr()
-    items: Floats = np.random.default_rng(0).normal(0, 0.1, (ratings.n_items, DIMENSION))
-    items[:, 0] = np.sqrt(ratings.stars[kept].mean())
-    for _ in range(SWEEPS):
-        users = _ridge(by_user, items, penalty)
-        items = _ridge(by_item, users, penalty)
-    return users, items
-
-
-def completion_error(ratings: Ratings, penalty: float, *, seed: int) -> float:
-    """The RMSE of `complete` on a fifth of the ratings, when fitted to the rest."""
-    fitted = random_split(len(ratings), np.random.default_rng(seed)) == TRAIN
-    users, items = complete(ratings, penalty, np.flatnonzero(fitted))
-    guess = row_dots(users[ratings.users[~fitted]], items[ratings.items[~fitted]])
-    return float(np.sqrt(np.mean((guess - ratings.stars[~fitted]) ** 2)))
+    errors = train(
+        vectors,
+        torch.optim.Adam(vectors, RATE, weight_decay=penalty, fused=True),
+        lambda: (squared_error(~held) for _ in range(STEPS_PER_CHECK)),
+        lambda: squared_error(held).sqrt().item(),
+        epochs=MOST_CHECKS,
+        patience=PATIENCE,
+    )["validation"]
+    step = STEPS_PER_CHECK * (1 + int(errors.idxmin()))
+    return Completion(users.numpy(force=True), items.numpy(force=True), errors.min(), step)
 
 
 def regrade(users: Floats, items: Floats) -> Ints:
@@ -86,15 +108,3 @@ def factorize(stars: Ints) -> tuple[Floats, Floats]:
     left, singular, right = np.linalg.svd(projected, full_matrices=False)
     root = np.sqrt(singular[:DIMENSION])
     return left[:, :DIMENSION] * root, basis @ right[:DIMENSION].T * root
-
-
-def _ridge(stars: csr_array, other: Floats, penalty: float) -> Floats:
-    """Each row's ridge regression of its stars on the vectors of the columns that it rated."""
-    rated = csr_array((np.ones(stars.nnz), stars.indices, stars.indptr), stars.shape)
-    a, b = np.triu_indices(DIMENSION)  # each Gram matrix is symmetric, so half of it will do
-    halves = rated @ (other.take(a, axis=1) * other.take(b, axis=1))
-    halves[:, a == b] += penalty * np.diff(stars.indptr).clip(1)[:, None]
-    place = np.empty((DIMENSION, DIMENSION), int)
-    place[a, b] = place[b, a] = np.arange(len(a))
-    gram = halves.take(place, axis=1)
-    return np.linalg.solve(gram, (stars @ other)[..., None])[..., 0]

@@ -22,9 +22,12 @@ class Shares(NamedTuple):
     social: float
 
 
-# The authors' shares. Theirs for Epinions, (0.2, 0.6, 0.2), is left out: its 70,520 social rows
-# make at least as many influential triples, where the real data has 55,029.
-RELEASED_SHARES = {"ciao": Shares(0.1, 0.2, 0.7), "filmtrust": Shares(0.2, 0.65, 0.15)}
+# The authors' shares. On Epinions they make far more influential triples than the real data has.
+RELEASED_SHARES = {
+    "ciao": Shares(0.1, 0.2, 0.7),
+    "epinions": Shares(0.2, 0.6, 0.2),
+    "filmtrust": Shares(0.2, 0.65, 0.15),
+}
 
 
 def draw_log(world: World, n_rows: int, shares: Shares, *, seed: int, sampled: bool = False) -> Log:

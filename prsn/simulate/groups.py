@@ -51,7 +51,7 @@ def released_groups(world: World, size: int, threshold: float = 1) -> Iterator[G
     """The same rule in the authors' order of random draws, which lists every eligible pair."""
     rng = np.random.RandomState(0)
     every_item = range(len(world.items))
-    items, users = np.nonzero(list(map(eligibility(world, np.inf), every_item)))
+    items, users = np.argwhere(list(map(eligibility(world, np.inf), every_item))).T
     order = rng.permutation(len(items))
     items, users = items[order], users[order]
     below = np.array(list(map(eligibility(world, threshold), every_item)))[items, users]

@@ -27,14 +27,21 @@ class World:
 
     The log's clicks and every score come from `logits`. Override `own`, `effect` or
     `tie_strength` to change its terms, or `logits` itself if effects do not add up.
+
+    Args:
+        graph: Who influences whom.
+        users, items: The true embeddings e_u and e_i, shapes (users, d) and (items, d).
+        beta: The strength of influence.
+        neutral: The rating between dislike and like, which is 3 above.
+        seed: The study's, for anything that a subclass draws.
     """
 
     graph: Graph
-    users: Floats  #: e_u, shape (users, d)
-    items: Floats  #: e_i, shape (items, d)
+    users: Floats
+    items: Floats
     beta: float = 10.0
     neutral: float = NEUTRAL
-    seed: int = 0  #: the study's, for anything that a subclass draws
+    seed: int = 0
     sampled: ClassVar[bool] = False  #: whether clicks are always drawn at random
 
     @cached_property
@@ -50,15 +57,15 @@ class World:
         return self.graph
 
     def own(self, users: Ints, item: int) -> Floats:
-        """eta(u, item) for each user."""
+        """eta(u, `item`) for each of the `users`."""
         return self._eta(self.users.take(users, axis=0) @ self.items[item])
 
     def effect(self, edges: Ints, item: int) -> Floats:
-        """What each edge adds to its user's logit when its neighbour is shown the item."""
+        """What each of the `edges` adds to its user's logit if its neighbour sees the `item`."""
         return self.tie_strength[edges] * self.own(self.graph.neighbors[edges], item)
 
     def logits(self, log: Log) -> Floats:
-        """The true logit of each row, given everything that the log shows to its neighbours."""
+        """The true logit of each row, given everything that the `log` shows to its neighbours."""
         if self.overrides("own") or self.overrides("effect"):
             return predict(self, log, self.graph)
         eta = self._eta(row_dots(self.users[log.users], self.items[log.items]))
@@ -66,11 +73,11 @@ class World:
         return eta + np.bincount(rows, self.tie_strength[edges] * eta[sources], len(log))
 
     def exposures(self, log: Log) -> Log:
-        """Who is shown what, given the paper's draw of that. Called once, before any click."""
+        """Who is shown what, given the paper's draw of that, `log`. Called before any click."""
         return log
 
     def under(self, targets: Ints, item: int, shown: Bools, kept: Bools | None = None) -> Floats:
-        """The targets' `logits` when they and the `shown` users see the item.
+        """The `logits` of the `targets` when they and the `shown` users see the `item`.
 
         `shown` covers every user: (users,) or (plans, users). Targets who are not `kept` have a
         logit, but influence nobody.

@@ -16,7 +16,15 @@ Rows = tuple[Ints, Ints, Floats]  # a sparse matrix as (indptr, indices, data)
 
 
 def best_plan(problem: Problem, budget: float) -> Bools:
-    """The plan with the most clicks found among those whose damage is at most `budget`."""
+    """The plan with the most clicks found within a hard budget, shape (candidates,).
+
+    Args:
+        problem: The targets, the candidates and their costs.
+        budget: The most damage allowed.
+
+    >>> prsn.best_plan(SIX_PEOPLE, budget=0.5).tolist()
+    [True, True, False, False]
+    """
     return frontier(problem, [budget])[0]
 
 
@@ -25,7 +33,12 @@ def frontier(problem: Problem, budgets: ArrayLike, *, steps: int = STEPS) -> Boo
 
     Each search starts from the best affordable plan so far: one from the paper's sweep, or the
     answer for a smaller budget. So it never does worse than the sweep, and more budget never
-    buys fewer clicks. The searches share `steps` losing moves between them.
+    buys fewer clicks.
+
+    Args:
+        problem: The targets, the candidates and their costs.
+        budgets: Limits on damage, in any order.
+        steps: The number of losing moves that the searches share between them.
     """
     limits = np.array(budgets, dtype=float, ndmin=1) * ROUNDING
     if not (limits >= 0).all() or (problem.cost < 0).any():

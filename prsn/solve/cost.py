@@ -11,8 +11,10 @@ from prsn.errors import InputError
 class Experience:
     """Each user's top-k list under the score r = σ(e_v·e_i), leaving out pairs already logged.
 
-    `users` (users, d) and `items` (items, d) are the experience model's embeddings, and `logged`
-    is the sparse users-by-items matrix of the log. A list is ranked when it is first needed.
+    Args:
+        users, items: The experience model's embeddings, shapes (users, d) and (items, d).
+        logged: The sparse users-by-items matrix of the log.
+        k: The length of a list, which is ranked when it is first needed.
     """
 
     def __init__(self, users: Floats, items: Floats, logged: csr_array, k: int = 20) -> None:
@@ -34,7 +36,7 @@ class Experience:
         return self._boundary[users, 0], self._boundary[users, 1]
 
     def today(self, users: Ints, item: int) -> tuple[Bools, Floats]:
-        """Whether the item is in each user's list today, and the cost of changing that.
+        """Whether the `item` is in the lists of the `users` today, and the cost of changing that.
 
         ::
 

@@ -30,7 +30,19 @@ def certify(
 
     Each target's σ is replaced by a broken line that lies above it, so the program's bound also
     bounds the true objective. Each round adds knots at the logits of the last plan, where the
-    line then touches σ. `gap` is a share of the extra clicks; the bound holds even on a timeout.
+    line then touches σ.
+
+    Args:
+        problem: The targets, the candidates and their costs.
+        budget: The most damage allowed.
+        gap: The shortfall that is good enough, as a share of the extra clicks.
+        seconds: The time limit. The bound holds even when it is reached.
+
+    Returns:
+        The `plan`, its `extra_clicks` over today, and a `bound` that no plan exceeds.
+
+    >>> round(float(prsn.certify(SIX_PEOPLE, budget=0.5).extra_clicks), 2)
+    0.73
     """
     deadline = time.perf_counter() + seconds
     plan = latest = best_plan(problem, budget)

@@ -25,6 +25,13 @@ def greedy(problem: Problem, gammas: ArrayLike = GAMMAS) -> Bools:
     The search starts from today's plan, takes the best single flip, locks it, and stops when no
     flip gains more than `MIN_GAIN`. Returns the plans, shape (gammas, candidates). The kernel
     releases the interpreter's lock, so problems run in parallel on threads.
+
+    Args:
+        problem: The targets, the candidates and their costs.
+        gammas: The prices of damage. By default the paper's 91.
+
+    >>> prsn.greedy(SIX_PEOPLE, gammas=[0, 1]).astype(int).tolist()
+    [[1, 1, 0, 1], [0, 1, 0, 0]]
     """
     effects, logits = problem.effects, problem.logits(problem.shown).astype(float)
     effects.sum_duplicates()  # the kernel expects one entry for a target and a candidate

@@ -31,11 +31,11 @@ class Problem:
         return self.base + (self.effects @ plans.T).T
 
     def clicks(self, plans: Bools) -> Floats:
-        """The expected number of targets who click."""
+        """The expected number of targets who click under each of the `plans`."""
         return expit(self.logits(plans)).sum(axis=-1)
 
     def damage(self, plans: Bools) -> Floats:
-        """The summed cost of the candidates whose exposure changes (the paper's DtNE)."""
+        """The summed cost of the candidates whom each of the `plans` changes (the paper's DtNE)."""
         return np.einsum("...c,c->...", plans != self.shown, self.cost)
 
 
@@ -43,7 +43,10 @@ class Solver(Protocol):
     """A function, or a class whose objects can be called. `greedy` is one."""
 
     def __call__(self, problem: Problem, gammas: ArrayLike) -> Bools:
-        """For each gamma, a plan with high clicks − gamma × damage. Shape (gammas, candidates)."""
+        """For each of the `gammas`, a plan for the `problem` with high clicks − gamma × damage.
+
+        The shape is (gammas, candidates).
+        """
 
 
 def load_solver(plugin: Plugin) -> Solver:

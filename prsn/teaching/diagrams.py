@@ -1,17 +1,12 @@
-"""Pictures for teaching: small networks, causal graphs, a slider, and a function's own source."""
+"""Pictures for teaching: small networks, causal graphs, and a function's own source."""
 
-import base64
 import inspect
-import io
 import textwrap
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
-from html import escape
 from typing import Any
 
-import matplotlib.pyplot as plt
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 from matplotlib.patches import Circle, FancyArrowPatch
 
 from prsn.harness.style import BLACK, GREY, RED
@@ -88,34 +83,3 @@ def source(*objects: Any) -> Source:
     """The installed source of functions, methods or classes, compiled ones included."""
     texts = (inspect.getsource(getattr(thing, "py_func", thing)) for thing in objects)
     return Source("\n\n".join(textwrap.dedent(text).rstrip() for text in texts))
-
-
-class Slider:
-    """A slider that flips through figures. It is plain HTML, so it works without a kernel.
-
-    `frames` maps each position's caption to its figure. The figures are closed.
-    """
-
-    def __init__(self, frames: Mapping[str, Figure]) -> None:
-        self.pictures = {}
-        for caption, figure in frames.items():
-            picture = io.BytesIO()
-            figure.savefig(picture, format="webp", pil_kwargs={"lossless": True})
-            plt.close(figure)
-            self.pictures[caption] = base64.b64encode(picture.getvalue()).decode()
-
-    def __repr__(self) -> str:
-        return f"<slider over {len(self.pictures)} figures>"
-
-    def _repr_html_(self) -> str:
-        frames = "".join(
-            f"<div {'hidden' if at else ''}><p>{escape(caption)}</p>"
-            f'<img alt="{escape(caption)}" src="data:image/webp;base64,{picture}"></div>'
-            for at, (caption, picture) in enumerate(self.pictures.items())
-        )
-        flip = "[...this.nextSibling.children].forEach((f, at) => f.hidden = at != this.value)"
-        return (
-            f'<div class="slider"><input type="range" max="{len(self.pictures) - 1}" value="0" '
-            f'aria-label="Choose a figure" autocomplete="off" style="width: 100%" '
-            f'oninput="{flip}"><div>{frames}</div></div>'
-        )

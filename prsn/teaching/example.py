@@ -35,7 +35,10 @@ def as_tables(log: Log, graph: Graph, group: Group, seed: int = 0) -> dict[str, 
 
 
 def example_tables(out: Path | str | None = None) -> dict[str, pd.DataFrame]:
-    """Tables from `village` with sampled clicks, also written to `out` as CSV if it is given."""
+    """Tables from `village` with sampled clicks, also written to `out` as CSV if it is given.
+
+    Returns a dict of the `log`, `edges`, `targets` and `costs`, for the item ``"kettle"``.
+    """
     study = Study("village", sampled=True)
     tables = as_tables(study.log, study.graph, study.groups(items=1)[0])
     if out is not None:

@@ -30,19 +30,21 @@ def train(
     *,
     epochs: int,
     patience: int,
+    tolerance: float = 0.0,
     clip: float | None = None,
     progress: bool = False,
 ) -> pd.DataFrame:
     """Train `model`, and leave it in evaluation mode with its best weights.
 
     An epoch takes one step for each loss that ``losses()`` yields, then calls ``validate()``,
-    for which lower is better. Training stops `patience` epochs after the best one. Values leave
-    the device only between epochs. `clip` bounds each entry of the gradient.
+    for which lower is better. Training stops after `patience` epochs that gain no more than
+    `tolerance` in all. Values leave the device only between epochs. `clip` bounds each entry of
+    the gradient.
 
     Returns one row per epoch: epoch, loss (the mean over its steps) and validation.
     """
     history = []
-    best, best_epoch, best_state = math.inf, 0, model.state_dict()
+    best, best_state, mark, marked = math.inf, model.state_dict(), math.inf, 0
     name = type(model).__name__
     for epoch in tqdm(range(epochs), desc=name, disable=not progress, leave=False):
         model.train()
@@ -61,9 +63,11 @@ def train(
             raise InputError(f"{name}'s loss is not finite in epoch {epoch}. Lower the rate.")
         history.append((epoch, mean_loss, validation))
         if validation < best:
-            best, best_epoch = validation, epoch
+            best = validation
             best_state = {key: value.clone() for key, value in model.state_dict().items()}
-        elif epoch - best_epoch >= patience:
+        if validation < mark - tolerance:
+            mark, marked = validation, epoch
+        elif epoch - marked >= patience:
             break
     model.load_state_dict(best_state)
     return pd.DataFrame(history, columns=["epoch", "loss", "validation"])

@@ -39,6 +39,10 @@ def constant(array: np.ndarray, dtype: torch.dtype | None = None) -> Tensor:
     return nn.Buffer(torch.tensor(array, dtype=dtype), persistent=False)
 
 
+def xavier(rows: int, columns: int, generator: torch.Generator, gain: float = 1) -> nn.Parameter:
+    return nn.Parameter(nn.init.xavier_normal_(torch.empty(rows, columns), gain, generator))
+
+
 class _Rows(nn.Module):
     """The compressed-row form of a matrix."""
 

@@ -11,7 +11,7 @@ bibtex_bibfiles: [book/refs.bib]
 sphinx:
   recursive_update: true
   extra_extensions: [sphinx.ext.autodoc, sphinx.ext.napoleon]
-  local_extensions: {outputs: book/_ext, publish: book/_ext, fold: book/_ext}
+  local_extensions: {outputs: book/_ext, publish: book/_ext, fold: book/_ext, glossary: book/_ext}
   config:
     include_patterns: ["book/**.md"]
     language: en
@@ -21,12 +21,17 @@ sphinx:
     math_numfig: false  # equations count from 1 on each page, as in the notebooks
     myst_heading_anchors: 3
     nb_render_markdown_format: myst
-    nb_render_image_options: {alt: "A figure drawn by the code above and discussed in the text"}
+    mathjax_path: https://cdn.jsdelivr.net/npm/mathjax@4/tex-chtml.js  # version 4 breaks long lines
+    mathjax3_config:
+      output: {displayOverflow: linebreak, linebreaks: {inline: true}}
+      options: {menuOptions: {settings: {enrich: false, assistiveMml: true}}}
     autodoc_member_order: bysource
     autodoc_typehints: none  # expanded array types bury the names
     autodoc_preserve_defaults: true
+    html_context: {default_mode: auto}
     html_show_copyright: false
     html_static_path: [book/_static]
     html_css_files: [book.css]
+    html_js_files: [book.js]
     html_theme_options:
       navbar_persistent: []  # or the phone menu is dead and search shows twice

@@ -36,6 +36,7 @@ parts:
       - file: book/dccf-experiments
   - caption: "Reference"
     chapters:
+      - file: book/reference/glossary
       - file: book/reference/notation
       - file: book/reference/api
       - file: book/reference/commands

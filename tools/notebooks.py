@@ -32,15 +32,18 @@ BOOK, NOTEBOOKS = ROOT / "book", ROOT / "notebooks"
 # book/_ext/publish.py fills in SOURCE. pip keeps whatever torch and numpy are already there.
 INSTALL = """\
 # Install prsn, unless it is already here.
-import importlib.util
+import importlib.metadata
 import subprocess
 import sys
+from pathlib import Path
 
 SOURCE = ""  # the repository's address, filled in when the book is published
-if importlib.util.find_spec("prsn") is None:
-    if not SOURCE:
-        raise SystemExit("Open this from the published book, or `pip install .` in a prsn clone.")
-    subprocess.check_call([sys.executable, "-m", "pip", "install", "-q", SOURCE])
+if not list(importlib.metadata.distributions(name="prsn")):
+    nearby = [Path.cwd(), Path.cwd().parent, *Path.cwd().glob("*")]
+    clones = [str(folder) for folder in nearby if list(folder.glob("prsn/harness/study.py"))]
+    if not (SOURCE or clones):
+        raise ModuleNotFoundError("Put a clone of prsn in this folder, then run all cells again.")
+    subprocess.check_call([sys.executable, "-m", "pip", "install", "-q", SOURCE or clones[0]])
     importlib.invalidate_caches()"""
 
 FENCE = re.compile(r"^(`{3,}|:{3,})(?:\{([\w-]+)\})? *(.*)\n((?s:.*?))^\1 *$", re.M)

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import jupytext
 import nbformat
+from docutils import nodes
 from jupyter_cache import get_cache
 from jupyter_cache.base import CacheBundleIn
 from sphinx.application import Sphinx
@@ -30,5 +31,13 @@ def seed_cache(app: Sphinx, docname: str, source: list[str]) -> None:
     )
 
 
+def describe_figures(app: Sphinx, doctree: nodes.document) -> None:
+    """A cell's `alt` becomes the alternative text of the figures that it draws."""
+    for cell in doctree.findall(lambda node: "cell_metadata" in getattr(node, "attributes", ())):
+        for image in cell.findall(nodes.image):
+            image["alt"] = cell["cell_metadata"].get("alt", "")
+
+
 def setup(app: Sphinx) -> None:
     app.connect("source-read", seed_cache)
+    app.connect("doctree-read", describe_figures, priority=50)

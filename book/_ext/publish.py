@@ -1,8 +1,8 @@
 """Point the notebooks and the Colab buttons at the repository that publishes the book.
 
-PRSN_REPOSITORY is the one setting. The build writes a copy of each notebook, with that address
-in its install cell and its links, to notebooks/ beside the pages. Colab opens notebooks only
-from GitHub, so the workflow also pushes those copies to the branch that the buttons name.
+The build writes a copy of each notebook, with that address in its install cell, to notebooks/
+beside the pages. Colab opens notebooks only from GitHub, so the workflow pushes those copies to a
+branch, and sets PRSN_REPOSITORY. Only then is there anything for a Colab button to open.
 """
 
 import os
@@ -15,10 +15,20 @@ import nbformat
 from sphinx.application import Sphinx
 
 BRANCH = "colab"
+TOOLTIPS = {"colab": "Run in Colab", "notebook": "Save the notebook", "source": "Source"}
 
 
 def repository() -> str:
     return os.environ.get("PRSN_REPOSITORY", "").rstrip("/")
+
+
+def remote(clone: Path | str) -> str:
+    """The https address of a clone's origin, without any login. Empty if it has none."""
+    ask = ["git", "-C", str(clone), "remote", "get-url", "origin"]
+    url = subprocess.run(ask, capture_output=True, text=True).stdout.strip()
+    forms = r"https://(?:[^/]*@)?([^/]+)/(.+)|(?:ssh://)?git@([\w.-]+)(?::\d+/|[:/])(.+)"
+    found = re.fullmatch(forms, url)
+    return "https://" + "/".join(filter(None, found.groups())) if found else ""
 
 
 def colab_url(address: str, name: str) -> str | None:
@@ -33,7 +43,7 @@ def stamp(path: Path, address: str, commit: str) -> nbformat.NotebookNode:
     notebook = nbformat.read(path, 4)
     install = notebook.cells[0]
     install.source = install.source.replace('SOURCE = ""', f'SOURCE = "git+{address}@{commit}"')
-    if colab_url(address, path.stem):
+    if colab_url(repository(), path.stem):
         sources = f"{address.removesuffix('.git')}/blob/{commit}/book/"
         for cell in notebook.cells:
             if cell.cell_type == "markdown":
@@ -44,7 +54,7 @@ def stamp(path: Path, address: str, commit: str) -> nbformat.NotebookNode:
 
 
 def write_notebooks(app: Sphinx, error: Exception | None) -> None:
-    address, folder = repository(), Path(app.outdir, "notebooks")
+    address, folder = repository() or remote(app.srcdir), Path(app.outdir, "notebooks")
     folder.mkdir(parents=True, exist_ok=True)
     head = ["git", "-C", str(app.srcdir), "rev-parse", "HEAD"]
     commit = subprocess.check_output(head, text=True).strip() if address else ""
@@ -55,22 +65,19 @@ def write_notebooks(app: Sphinx, error: Exception | None) -> None:
 
 def add_buttons(app: Sphinx, page: str, template: str, context: dict[str, Any], tree: Any) -> None:
     name, pathto = page.removeprefix("book/"), context["pathto"]
-    buttons = []
+    colab, buttons = colab_url(repository(), name), []
     if Path(app.srcdir, "notebooks", f"{name}.ipynb").exists():
-        # A book built without an address explains how to take the notebook to Colab by hand.
-        colab = colab_url(repository(), name) or pathto("book/reference/running")
-        download = pathto(f"notebooks/{name}.ipynb", 1)
-        buttons += [
-            dict(
-                label="colab", url=colab, text="Colab", icon="fas fa-play", tooltip="Run in Colab"
-            ),
-            dict(
-                label="notebook", url=download, icon="fas fa-download", tooltip="Save the notebook"
-            ),
-        ]
-    if colab_url(repository(), name):
-        buttons += [dict(label="source", url=repository(), icon="fab fa-github", tooltip="Source")]
-    context["header_buttons"] = [{"type": "link", **button} for button in buttons]
+        saved = pathto(f"notebooks/{name}.ipynb", 1)
+        buttons += [dict(label="colab", url=colab, text="Colab", icon="fas fa-play")] * bool(colab)
+        buttons += [dict(label="notebook", url=saved, icon="fas fa-download")]
+    if colab:
+        buttons += [dict(label="source", url=repository(), icon="fab fa-github")]
+    # Jupyter Book always loads sphinx-thebe, which we do not use, and whose script can throw.
+    scripts = context["script_files"]
+    scripts[:] = [s for s in scripts if "thebe" not in f"{s.filename} {s.attributes}".lower()]
+    context["header_buttons"] = [
+        {"type": "link", "tooltip": TOOLTIPS[button["label"]], **button} for button in buttons
+    ]
 
 
 def setup(app: Sphinx) -> None:

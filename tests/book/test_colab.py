@@ -12,8 +12,8 @@ import pytest
 pytest.importorskip("jupyter_book")
 import nbformat
 
-from book._ext.publish import colab_url, stamp
-from tools.notebooks import NOTEBOOKS, ROOT
+from book._ext.publish import colab_url, remote, stamp
+from tools.notebooks import INSTALL, NOTEBOOKS, ROOT
 
 RUN = """
 import nbclient, nbformat
@@ -31,7 +31,30 @@ def test_colab_address(ending):
     assert colab_url(f"https://example.org/example/a.b{ending}", "cost") is None
 
 
-def test_notebook_runs_alone_in_a_fresh_environment(tmp_path, missing):
+@pytest.mark.parametrize(
+    ("origin", "address"),
+    [
+        ("https://name:secret@example.org/a/b.git", "https://example.org/a/b.git"),
+        ("git@example.org:a/b.git", "https://example.org/a/b.git"),
+        ("ssh://git@example.org:2222/a/b", "https://example.org/a/b"),
+        ("../elsewhere", ""),
+    ],
+)
+def test_the_address_comes_from_the_remote_without_its_login(tmp_path, origin, address):
+    subprocess.run(["git", "init", "-q", tmp_path], check=True)
+    assert remote(tmp_path) == ""
+    subprocess.run(["git", "-C", tmp_path, "remote", "add", "origin", origin], check=True)
+    assert remote(tmp_path) == address
+
+
+def test_with_no_package_and_no_address_a_notebook_says_what_to_do(tmp_path):
+    (tmp_path / "prsn").mkdir()
+    done = subprocess.run([sys.executable, "-IS", "-c", INSTALL], cwd=tmp_path, capture_output=True)
+    assert b"Put a clone of prsn in this folder" in done.stderr.splitlines()[-1]
+
+
+@pytest.mark.parametrize("published", [True, False])
+def test_notebook_runs_alone_in_a_fresh_environment(tmp_path, missing, published):
     environment = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
 
     def run(*command, cwd=tmp_path):
@@ -65,6 +88,9 @@ def test_notebook_runs_alone_in_a_fresh_environment(tmp_path, missing):
     empty = tmp_path / "empty"
     empty.mkdir()
     notebook = stamp(NOTEBOOKS / "cost.ipynb", repository.as_uri(), run(*git, "rev-parse", "@"))
+    if not published:  # as committed, beside a clone whose folder has the package's name
+        notebook.cells[:] = [nbformat.v4.new_code_cell(INSTALL)]
+        repository.rename(empty / "prsn")
     notebook.cells.append(nbformat.v4.new_code_cell("import prsn; print(prsn.__file__)"))
     nbformat.write(notebook, empty / "cost.ipynb")
     run(python, "-c", RUN, cwd=empty)

@@ -117,20 +117,26 @@ def test_only_changed_code_is_executed_again(tmp_path, monkeypatch):
 
 # The chapter, the file, its right and wrong text, and a piece of the cell that has to notice.
 MUTATIONS = {
-    "wrong sign in the cost": ("cost", "solve/cost.py", "shown, np.abs(", "shown, -np.abs(", "@@1"),
+    "wrong sign in the cost": (
+        "cost",
+        "solve/cost.py",
+        "shown, np.abs(",
+        "shown, -np.abs(",
+        "def prices(k)",
+    ),
     "changed simulator constant": (
         "simulation",
         "simulate/world.py",
         "E = 0.25",
         "E = 0.26",
-        "@@2",
+        "Her true rating is",
     ),
     "NIRec ignores its neighbours": (
         "estimation",
         "estimators/nirec.py",
         "return own.scatter_add(0, self.rows, heard)",
         "return own",
-        "@@3",
+        "The two agree",
     ),
 }
 

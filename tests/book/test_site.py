@@ -1,10 +1,12 @@
 """The published book, as a reader meets it in Chromium."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
 import threading
+from contextlib import suppress
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -16,15 +18,25 @@ pytest.importorskip("jupyter_book")
 pytest.importorskip("playwright")
 import nbformat
 from bs4 import BeautifulSoup
+from playwright.sync_api import TimeoutError as PlaywrightTimeout
 from playwright.sync_api import expect, sync_playwright
 
 from tools.notebooks import BOOK, NOTEBOOKS, ROOT, chapters, code_cells
 
 REPOSITORY = "https://github.com/example/publisher"
 COLAB = "https://colab.research.google.com/github/example/publisher/blob/colab/"
-MATHJAX = "https://cdn.jsdelivr.net/npm/mathjax@3/"
+CDN = "https://cdn.jsdelivr.net/npm/"
 PAGES = sorted(page.relative_to(BOOK).with_suffix("").as_posix() for page in BOOK.rglob("*.md"))
 CHAPTERS = [page.stem for page in chapters()]
+
+FAULTS = {
+    "an equation is clipped": """e => e.matches('div.math') &&
+        [e, ...e.querySelectorAll('mjx-container')].some(m => m.scrollWidth > m.clientWidth + 2)""",
+    "something is cut off with no sign that it scrolls": """e => e.matches('table, img') &&
+        e.getBoundingClientRect().right > innerWidth && !e.closest('.scrolls')""",
+    "a figure is too small to read": "e => e.width > 0 && e.width < 0.5 * e.naturalWidth",
+    "a figure is not described": "e => e.matches('img') && e.alt.length < 30",
+}
 
 expect.set_options(timeout=30_000)
 
@@ -44,8 +56,8 @@ def site(tmp_path_factory):
 def browser(missing):
     names = ["chromium", "chromium-browser", "google-chrome"]
     program = next(filter(None, map(shutil.which, names)), None)
-    if not program or not (ROOT / "node_modules" / "mathjax").exists():
-        missing("needs Chromium on PATH and `npm install --no-save mathjax@3.2.2`")
+    if not program or not (ROOT / "node_modules" / "@mathjax").exists():
+        missing("needs Chromium on PATH and `npm install --no-save mathjax@4.1.3`")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=program)
 
@@ -66,14 +78,16 @@ def tab(browser, address):
 
     def outside(route):
         url = route.request.url
-        if url.startswith(MATHJAX):
-            route.fulfill(path=ROOT / "node_modules" / "mathjax" / url.removeprefix(MATHJAX))
+        if url.startswith((f"{CDN}mathjax@4/", f"{CDN}@mathjax/")):
+            path = re.sub(r"@[\d.]+/", "/", url.removeprefix(CDN))
+            route.fulfill(path=ROOT / "node_modules" / path)
         else:
             problems.append(url)
             route.abort()
 
     tab.route(lambda url: not url.startswith(address), outside)
     tab.on("response", lambda reply: reply.status >= 400 and problems.append(reply.url))
+    tab.on("pageerror", problems.append)
     yield tab
     tab.close()
     assert problems == []
@@ -92,6 +106,12 @@ def test_page_renders_and_fits_a_phone(tab, name):
         figures = sum("image/png" in o.get("data", {}) for cell in cells for o in cell.outputs)
         assert len(widths) >= figures
     assert tab.evaluate("document.documentElement.scrollWidth") <= 390
+    tab.evaluate("document.querySelectorAll('details').forEach(each => each.open = true)")
+    for fault, finder in FAULTS.items():
+        found = f"() => [...document.querySelectorAll('article *')].filter({finder})"
+        with suppress(PlaywrightTimeout):  # the layout takes a moment to settle
+            tab.wait_for_function(f"() => !({found})().length", timeout=3000)
+        assert tab.evaluate(f"({found})().map(e => e.textContent || e.alt)") == [], fault
 
 
 def test_maths_is_typeset(tab):
@@ -116,13 +136,28 @@ def test_search_finds_a_chapter(tab):
     expect(tab.locator("article h1")).to_contain_text("Causal identification")
 
 
-def test_slider_changes_the_figure(tab):
-    tab.goto("book/greedy.html")
-    picture = tab.locator(".slider img:visible")
-    first = picture.get_attribute("src")
-    tab.locator(".slider input").press("End")
-    expect(picture).to_have_count(1)
-    assert picture.get_attribute("src") != first
+@pytest.mark.parametrize("term", ["IoIP", "placebo"])
+def test_a_search_for_a_term_leads_first_to_its_definition(tab, term):
+    tab.goto(f"search.html?q={term}")
+    first = tab.locator("ul.search:visible a").first
+    expect(first).to_have_attribute("href", re.compile(f"glossary.html#{term.lower()}$"))
+
+
+def test_terms_and_symbols_lead_to_the_glossary_once_on_a_page(tab):
+    tab.goto("book/rq2.html")
+    expect(tab.locator("a.term[href$='#ioip']")).to_have_count(1)
+    tab.locator("a.term[href$='#strength-of-influence']:has(.math)").click()
+    expect(tab.locator("#strength-of-influence")).to_be_in_viewport()
+
+
+@pytest.mark.parametrize("name", ["index", "problem", "greedy"])
+def test_the_explorer_follows_the_keyboard(tab, name):
+    tab.goto(f"book/{name}.html")
+    slider = tab.locator(".slider").first
+    expect(slider.locator("p:visible")).to_contain_text("show the film to Dev.")
+    slider.get_by_label("Move the budget").press("End")
+    expect(slider.locator("p:visible")).to_contain_text("Cai, Dev, Fay")
+    expect(slider.locator("img:visible")).to_have_count(1)
 
 
 def test_phone_menu_leads_to_another_chapter(tab):

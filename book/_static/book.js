@@ -1,0 +1,18 @@
+// Let wide tables and figures scroll sideways, at a size that can be read, and mark those that do.
+addEventListener("load", () => {
+  const mark = new ResizeObserver((entries) => {
+    for (const { target } of entries) {
+      const scrolls = target.scrollWidth > target.clientWidth + 1;
+      target.classList.toggle("scrolls", scrolls);
+      target.tabIndex = scrolls ? 0 : -1;
+    }
+  });
+  for (const content of document.querySelectorAll("article table, article img")) {
+    if (content.naturalWidth > 680) content.style.minWidth = `${0.7 * content.naturalWidth}px`;
+    const box = document.createElement("div");
+    box.className = "wide";
+    content.replaceWith(box);
+    box.append(content);
+    mark.observe(box);
+  }
+});

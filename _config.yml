@@ -33,5 +33,6 @@ sphinx:
     html_static_path: [book/_static]
     html_css_files: [book.css]
     html_js_files: [book.js]
+    html_search_scorer: book/_ext/scorer.js
     html_theme_options:
       navbar_persistent: []  # or the phone menu is dead and search shows twice

@@ -8,7 +8,8 @@ addEventListener("load", () => {
     }
   });
   for (const content of document.querySelectorAll("article table, article img")) {
-    if (content.naturalWidth > 680) content.style.minWidth = `${0.7 * content.naturalWidth}px`;
+    const least = Math.min(0.7 * content.naturalWidth, 680); // the column on a desktop is wider
+    if (content.naturalWidth > 680) content.style.minWidth = `${least}px`;
     const box = document.createElement("div");
     box.className = "wide";
     content.replaceWith(box);

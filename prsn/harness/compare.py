@@ -10,7 +10,7 @@ import pandas as pd
 
 from prsn.harness.datasets import RELEASE, tuned
 from prsn.harness.intervals import over_seeds
-from prsn.harness.methods import BASELINES, MODELS, estimator_of
+from prsn.harness.methods import BASELINES, MODELS, estimator_of, model_of
 from prsn.harness.record import read_record, recipe_of
 from prsn.harness.results import KEYS, read_tables
 from prsn.harness.style import label
@@ -49,7 +49,7 @@ class Run:
         """Two runs' rows for a method are of the same thing only if this is equal."""
         model, chosen = estimator_of(method), self._tuned(dataset)
         released = self.settings["experiment"] == "replay" and model in MODELS
-        each_beta = {key: s for key, s in chosen.items() if s and key.split(", beta")[0] == model}
+        each_beta = {key: s for key, s in chosen.items() if s and model_of(key) == model}
         return [self.settings["methods"].get(method), released or each_beta]
 
     def tuning(self, dataset: str, method: str) -> str | None:

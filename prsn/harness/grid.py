@@ -12,7 +12,7 @@ from tqdm import tqdm
 
 from prsn.errors import InputError, require_seed
 from prsn.harness.datasets import Dataset, open_dataset
-from prsn.harness.methods import estimator_class, estimator_of, fingerprints, inherit
+from prsn.harness.methods import estimator_class, estimator_of, fingerprints, inherit, model_of
 from prsn.harness.record import RECIPE, digest, open_record
 from prsn.harness.study import Study
 from prsn.io.files import write_frame, write_json
@@ -84,8 +84,8 @@ class Grid:
         estimators = {name_of(each): each for each in map(estimator_of, methods) if each}
         for name, data in datasets.items():
             study = self.study(data)
-            retuned = {key.split(", beta")[0] for key in study.tuned}
-            known = {k: s for k, s in data.settings.items() if k.split(", beta")[0] not in retuned}
+            retuned = set(map(model_of, study.tuned))
+            known = {k: s for k, s in data.settings.items() if model_of(k) not in retuned}
             known |= study.tuned
             fitted = {
                 key: inherit(estimator_class(each), known)[1] for key, each in estimators.items()

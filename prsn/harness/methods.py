@@ -62,6 +62,11 @@ def beta_key(model: str, beta: float) -> str:
     return model if beta == 10 else f"{model}, beta {beta:g}"
 
 
+def model_of(key: str) -> str:
+    """The model that a `beta_key` belongs to."""
+    return key.partition(", beta")[0]
+
+
 def at_beta(known: Mapping[str, Any], beta: float) -> dict[str, Any]:
     """Each model's settings for this beta if it has any, and else those for 10."""
     return {model: known.get(beta_key(model, beta), each) for model, each in known.items()}

@@ -39,14 +39,15 @@ def finished(folder: Path | str, name: str = "summary.csv") -> Path:
 
 def read_chosen(folder: Path | str, dataset: str, data: str) -> dict[str, Any]:
     """The settings that `tune` chose for a dataset, whose checksum is `data`."""
-    if read_record(folder)["settings"].get("experiment") != "tune":
+    settings = read_record(folder)["settings"]
+    if settings.get("experiment") != "tune":
         raise InputError(f"{folder} was not written by prsn tune prsn.")
     chosen = json.loads(finished(folder, "chosen.json").read_text(encoding="utf-8"))
     if dataset not in chosen:
         raise InputError(f"{folder} has settings for {', '.join(chosen)}, but not for {dataset}.")
-    if read_record(folder)["settings"].get("data", {}).get(dataset, "") != data:
+    if settings.get("data", {}).get(dataset, "") != data:
         raise InputError(f"{folder} was tuned on other data called {dataset}. Tune again.")
-    if "penalty" in chosen[dataset] and recipe_of(read_record(folder)["settings"]) != RECIPE:
+    if "penalty" in chosen[dataset] and recipe_of(settings) != RECIPE:
         raise InputError(f"{folder} was tuned for an earlier recipe of the world. Tune again.")
     return chosen[dataset]
 

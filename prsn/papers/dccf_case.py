@@ -17,7 +17,7 @@ from prsn.dccf.worlds import ConfoundedWorld
 
 BASE = Settings(width=32, batch_size=512, passes=3, checks=33, patience=4)
 KEYS = ["dataset", "split", "seed", "method"]
-Trial = tuple[float, ...]  # rate and penalty
+Trial = tuple[float, ...]  # rate, penalty and width
 
 
 class Case(NamedTuple):
@@ -76,6 +76,7 @@ def _fitted(case: Case, device: str) -> Ranker:
     if case.method in EXPOSURE:
         helper = Case(*case[:3], EXPOSURE[case.method], case.exposure_trial)
         exposure = _fitted(helper._replace(confounding=case.confounding), device)
-    settings = replace(BASE, rate=case.trial[0], penalty=case.trial[1], samples=case.samples)
+    rate, penalty, width = case.trial
+    settings = replace(BASE, rate=rate, penalty=penalty, width=int(width), samples=case.samples)
     task = _data(*case[:3], case.confounding)[0]
     return fit(case.method, task, settings, seed=case.seed, device=device, exposure_model=exposure)

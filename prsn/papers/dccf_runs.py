@@ -20,9 +20,12 @@ from prsn.harness.record import SHIPPED, digest, finished
 from prsn.harness.tuning import search
 from prsn.papers.dccf_case import BASE, KEYS, Case, Trial, score, validation_loss
 
-TRIALS = list(product([0.004, 0.015], [0.005, 0.05]))  # rate and penalty, the same for all
+SETTINGS = ["rate", "penalty", "width"]
+WIDTHS = [32, 64, 128]
+# The paper's widths, and its rates times four, as our batches are.
+TRIALS = list(product([0.002, 0.004, 0.012, 0.02], [0.0005, 0.005, 0.05], WIDTHS))
 # These have no rate, and a penalty on another scale. They get as many trials.
-PENALTIES = {"item-knn": [0, 10, 30, 100], "ease": [10, 50, 250, 1250], "als": [3, 10, 30, 100]}
+PENALTIES = {"item-knn": (0.1, 1000), "ease": (3, 10_000), "als": (0.3, 300)}
 TUNING_SEED = 100
 VARIANTS = ["dccf-random", "dccf-uniform", "dccf-bias"]  # they take the settings of "dccf"
 
@@ -51,11 +54,14 @@ def tune_dccf(grid: Grid) -> pd.DataFrame:
 
     def compute(scope: tuple[str, str], method: str) -> pd.DataFrame:
         def loss(trial: Settings) -> float:
-            case = _case(table, *scope, TUNING_SEED, method, (trial["rate"], trial["penalty"]))
+            case = _case(table, *scope, TUNING_SEED, method, tuple(trial.values()))
             return validation_loss(case, grid.device)
 
-        trials = [(0, penalty) for penalty in PENALTIES.get(method, [])] or TRIALS
-        tried = search(loss, [dict(rate=r, penalty=p) for r, p in trials], {}, len(trials))
+        trials = TRIALS
+        if method in PENALTIES:
+            penalties = np.geomspace(*PENALTIES[method], len(TRIALS) // len(WIDTHS)).round(2)
+            trials = list(product([0], penalties.tolist(), WIDTHS))
+        tried = search(loss, [dict(zip(SETTINGS, each, strict=True)) for each in trials], {}, 0)
         keys = dict(zip(KEYS, [*scope, TUNING_SEED, method], strict=True))
         return pd.DataFrame([keys | trial | {"validation": -loss} for trial, loss in tried])
 
@@ -86,7 +92,7 @@ def run_dccf(grid: Grid) -> pd.DataFrame:
         own, keys = pd.read_csv(finished(grid.tuned, "tuning.csv")), ["dataset", "split", "method"]
         table = pd.concat(
             [own, table[~table.set_index(keys).index.isin(own.set_index(keys).index)]]
-        )
+        ).fillna({"width": BASE.width})
     settings = {"experiment": "dccf", "datasets": scopes, "seeds": seeds, "methods": methods}
     settings |= asdict(BASE) | {"tuning": digest(table.to_dict("list"))}
     cases = [
@@ -142,9 +148,10 @@ def _case(
         ]
         if rows.empty:
             raise InputError(f"The tuning table has no trial of {name} on {dataset}.")
-        return tuple(rows.nlargest(1, "validation")[["rate", "penalty"]].to_numpy()[0].tolist())
+        return tuple(rows.nlargest(1, "validation")[SETTINGS].to_numpy()[0].tolist())
 
-    if not trial:
-        trial = (0, 0) if method == "popularity" else best("dccf" if method in VARIANTS else method)
+    if method == "popularity":
+        trial = 0, 0, BASE.width
+    trial = trial or best("dccf" if method in VARIANTS else method)
     helper = best(EXPOSURE[method]) if method in EXPOSURE else ()
     return Case(dataset, split, seed, method, trial, helper)

@@ -12,7 +12,8 @@ from scipy.special import expit
 
 from prsn import Study, World
 from prsn.estimators.controls import exposure_counts, regression_basis
-from prsn.estimators.kernels import score_gradients, scores
+from prsn.estimators.kernels import WIDTH
+from prsn.estimators.likelihood import pull_scores, scores
 from prsn.estimators.sampler import langevin
 from prsn.network.log import TRAIN
 from prsn.simulate.world import NEUTRAL, SCALE
@@ -50,8 +51,11 @@ def ceiling(study: Study) -> World:
         return [mean + root @ part.reshape(mean.shape) for mean, root, part in parts]
 
     def gradient(position: np.ndarray) -> np.ndarray:
-        x, y = (np.pad(each, [(1, 0), (0, 0)]) for each in embeddings(position))  # no biases
-        liking = scores(x, y, users, items) - NEUTRAL
+        x, y = (
+            np.pad(each.T, [(0, 0), (0, WIDTH - len(each) % WIDTH)]).copy()
+            for each in embeddings(position)
+        )
+        liking = scores(x, users, items, y)[0] - NEUTRAL
         eta = SCALE * liking[: len(log)]
         logits = eta + np.bincount(rows, tie * eta[sources], len(log))
         error = steep * (log.clicks - expit(steep * logits)) * (log.split == TRAIN)
@@ -59,8 +63,9 @@ def ceiling(study: Study) -> World:
         odds = floor + slope * weight
         pull = judged * (real / odds - 1 / (1 + odds)) * 2 * slope * weight * (1 - weight)
         pull[: len(log)] += SCALE * (error + np.bincount(sources, tie * error[rows], len(log)))
-        slopes = zip(roots, score_gradients(x, y, users, items, pull), strict=True)
-        return np.concatenate([(root.T @ each[1:]).ravel() for root, each in slopes]) - position
+        pull_scores(x, users, items, y, pull, into := (0 * x, 0 * y))
+        slopes = [root.T @ each.T[: len(root)] for root, each in zip(roots, into, strict=True)]
+        return np.concatenate([each.ravel() for each in slopes]) - position
 
     start = np.zeros(means[0].size + means[1].size)
     chain = islice(langevin(gradient, start, start + 10, rng), BURN_IN, SWEEPS, 4)

@@ -32,3 +32,23 @@ def blocks(n_rows: int, n_columns: int) -> Iterator[slice]:
 def row_dots(left: Floats, right: Floats) -> Floats:
     """The dot product of each pair of rows: (n, d), (n, d) -> (n,)."""
     return np.einsum("nd,nd->n", left, right)
+
+
+def number(keys: np.ndarray) -> Ints:
+    """Each key's place among the distinct keys, from 0: np.unique's inverse in half the memory."""
+    order = np.argsort(keys)
+    ordered, places = keys[order], np.zeros(len(keys), np.int32)
+    places[order[1:]] = np.cumsum(ordered[1:] != ordered[:-1], dtype=np.int32)
+    return places
+
+
+def mid_ranks(values: Any, groups: Ints | None = None) -> Floats:
+    """(rank − ½) / size within each group, where equal values share their mean rank."""
+    places = number(values)
+    if groups is None:
+        ties = np.bincount(places)
+        return ((np.cumsum(ties) - ties / 2) / len(places))[places]
+    places = number(groups.astype(np.int64) * len(places) + places)
+    ties, sizes = np.bincount(places), np.bincount(groups)
+    before = (np.cumsum(ties) - ties / 2)[places] - (np.cumsum(sizes) - sizes)[groups]
+    return before / sizes[groups]

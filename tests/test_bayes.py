@@ -10,7 +10,7 @@ from sklearn.linear_model import LogisticRegression
 from prsn.advise.fitting import embeddings
 from prsn.errors import InputError
 from prsn.estimators.bayes import Bayes, belief, confidence
-from prsn.estimators.controls import circles, regression_basis
+from prsn.estimators.controls import regression_basis
 from prsn.estimators.counts import Counts
 from prsn.estimators.posterior import PARTS, Posterior
 from prsn.estimators.sampler import langevin
@@ -45,34 +45,55 @@ def test_langevin_draws_from_a_gaussian_with_very_unequal_scales():
     assert z.std() == pytest.approx(1, abs=0.04)
 
 
-@pytest.mark.parametrize("offsets", [False, True])
-def test_the_gradient_is_the_slope_of_the_log_posterior(offsets):
-    log, graph, _ = planted(n_users=30, n_items=20, n_rows=250)
-    if offsets:
-        columns = np.random.default_rng(1).normal(size=(250, 3))
-        log = replace(log, times=columns[:, 0], covariates=columns[:, 1:])
-    posterior, rng = Posterior(log, graph, rank=2), np.random.default_rng(0)
+def with_offsets(log):
+    columns = np.random.default_rng(1).normal(size=(len(log), 3))
+    return replace(log, times=columns[:, 0], covariates=columns[:, 1:])
+
+
+def slopes_match(posterior, log):
+    """The gradient against differences of the log posterior."""
     clicks, trained = log.clicks[posterior.order], log.split[posterior.order] == TRAIN
-    posterior.row_log_degree = posterior.row_log_degree.astype(float)  # for finite differences
+    who, what, real, _ = map(np.concatenate, zip(*posterior.decoys, strict=True))
+    rank, rng = posterior.rank, np.random.default_rng(0)
 
     def log_posterior(position):
         posterior.gradient(position)
         logits = posterior.draw.logits
-        *_, pulls, _, users, items = posterior.split(position)
-        mixed = posterior.selection
-        odds = (
-            pulls[0] - np.log(2) + pulls[1:] @ (users[1:-1, mixed.users] * items[1:, mixed.items])
-        )
-        explained = np.sum((users[:-1] @ posterior.user_basis) ** 2)
-        explained += np.sum((items @ posterior.item_basis) ** 2)
+        *_, pulls, _, _, users, items = posterior.split(position)
+        matches = users[who, 1 : rank + 1] * items[what, :rank]
+        odds = pulls[0] - np.log(2) + matches @ pulls[1 : rank + 1]
+        explained = np.sum((posterior.user_basis.T @ users[:, :-1]) ** 2)
+        explained += np.sum((posterior.item_basis.T @ items) ** 2)
         fit = -np.logaddexp(0, np.where(clicks, -logits, logits))[trained].sum()
-        fit -= np.logaddexp(0, np.where(mixed.real, -odds, odds)).sum()
+        fit -= np.logaddexp(0, np.where(real, -odds, odds)).sum()
         return fit - (position @ position - explained) / 2
 
     position = 0.5 * rng.normal(size=posterior.cuts[-1])
     steps = 1e-5 * np.eye(len(position))
     slopes = [(log_posterior(position + h) - log_posterior(position - h)) / 2e-5 for h in steps]
-    assert posterior.gradient(position) == pytest.approx(slopes, rel=1e-4, abs=1e-4)
+    return posterior.gradient(position) == pytest.approx(slopes, rel=1e-4, abs=1e-4)
+
+
+@pytest.mark.parametrize(("offsets", "rank"), [(False, 2), (True, 7)])
+def test_the_gradient_is_the_slope_of_the_log_posterior(offsets, rank, monkeypatch):
+    monkeypatch.setattr("prsn.estimators.posterior.CPU_BLOCK", 60)  # several blocks, two threads
+    log, graph, _ = planted(n_users=30, n_items=20, n_rows=250)
+    log = with_offsets(log) if offsets else log
+    assert slopes_match(Posterior(log, graph, rank), log)
+
+
+@pytest.mark.parametrize("device", ["cpu:0", pytest.param("cuda", marks=pytest.mark.cuda)])
+def test_tensors_give_the_compiled_gradient_and_recover_an_effect(device, monkeypatch):
+    """Any name but "cpu" takes the path of a GPU."""
+    monkeypatch.setattr("prsn.estimators.posterior.CPU_BLOCK", 6000)
+    log, graph, _ = planted(lift=0.6, n_rows=4000)
+    ours, theirs = (Posterior(with_offsets(log), graph, 6, device=d) for d in ("cpu", device))
+    position = 0.3 * np.random.default_rng(0).standard_normal(ours.cuts[-1], np.float32)
+    found = theirs.get(theirs.gradient(theirs.put(position)))
+    assert found == pytest.approx(ours.gradient(position), rel=1e-3, abs=1e-2)
+    monkeypatch.setattr("prsn.estimators.bayes.device_name", str)
+    model = Bayes(60).fit(log, graph, device=device)
+    assert model.effect_draws(np.arange(len(graph)), 0).mean() == pytest.approx(0.6, abs=0.2)
 
 
 def test_the_regression_basis_is_the_ridge_regression():
@@ -87,9 +108,9 @@ def test_the_regression_basis_is_the_ridge_regression():
 def test_circles_ignore_direction_and_time():
     graph = Graph.from_edges([0], [1], 3)
     log = Log(3, 1, np.arange(3), np.zeros(3, int), np.ones(3, bool), np.zeros(3), np.arange(3.0))
-    assert len(log.exposed_neighbors(graph).rows) == 0
-    found = circles(log, graph)
-    assert list(zip(found.rows, found.sources, strict=True)) == [(0, 1), (1, 0)]
+    (block,) = Posterior(log, graph, rank=0).blocks
+    assert len(block.listeners) == 0
+    assert list(zip(block.mine, block.theirs, strict=True)) == [(0, 1), (1, 0)]
 
 
 @pytest.mark.parametrize("lift", [0.6, -0.6])

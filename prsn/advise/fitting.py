@@ -89,7 +89,8 @@ def fit_model(records: Records, finding: Finding, seed: int) -> Bayes:
     if earlier.any():
         covariates.append(np.log1p(earlier))
     if covariates:
-        log = replace(log, covariates=np.column_stack(covariates))
+        log = replace(log, covariates=np.array(covariates, np.float32).T)
+    del covariates, earlier
     # Where clicks bring the item to followers, the count of exposed friends is an outcome.
     without = ["controls"] * (finding.design == REACTIVE)
     without += ["selection"]  # it can double the wait, and an experiment's exposures tell nothing

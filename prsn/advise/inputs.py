@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
-from prsn.arrays import Bools, Floats, Ints
+from prsn.arrays import Bools, Floats, Ints, number
 from prsn.errors import InputError, require_known
 from prsn.io.files import ESCAPED
 from prsn.io.ids import Ids, read_ties
@@ -67,6 +68,14 @@ def read_records(
     log: Source, edges: Source, layout: Layout, ties: str | None, elsewhere: Sequence[str] = ()
 ) -> Records:
     """Rows of one user and item become one, clicked if any was, unless their times differ."""
+    records = _read_records(log, edges, layout, ties, elsewhere)
+    pa.default_memory_pool().release_unused()  # the text can be larger than all that follows
+    return records
+
+
+def _read_records(
+    log: Source, edges: Source, layout: Layout, ties: str | None, elsewhere: Sequence[str]
+) -> Records:
     if ties is not None:
         require_known("kind of ties", ties, TIES)
     columns = ["user", "item", "clicked"], ["time", "shown", "propensity", "cluster"]
@@ -97,7 +106,8 @@ def read_records(
             f"No tie in {links.name} has its reverse. If they are friendships listed once each, "
             "pass --ties mutual. If each user only follows the neighbor, pass --ties one-way."
         )
-    triples = max(_estimate_triples(cleaned, graph), _estimate_triples(cleaned, both_ways) // 2)
+    one_way, mutual = (_estimate_triples(cleaned, each) for each in (graph, both_ways))
+    triples = max(one_way, mutual // 2)
     if triples > MAX_TRIPLES:
         raise InputError(
             f"The log's rows have about {triples:,} exposed neighbours in all, over the limit of "
@@ -133,21 +143,22 @@ def _merge(
         if not known.any():
             raise InputError(f"{rows.name} has no outcomes yet. Fill in its column clicked.")
     clicked = np.zeros(len(rows), bool)
-    clicked[known] = replace(rows, cells=rows.cells[known]).flags("clicked")
+    clicked[known] = replace(rows, cells=rows.cells[["clicked"]][known]).flags("clicked")
     if clicked[known].all() or not clicked.any():
         raise InputError(f"{rows.name} needs rows that were clicked and rows that were not.")
     if not shown.any():
         raise InputError(f"{rows.name} has no row in which the item was shown.")
-    times = rows.times("time") if "time" in rows else np.zeros(len(rows), int)
-    pairs = np.unique(users * n_items + items, return_inverse=True)[1]
-    _, first, row = np.unique(pairs * len(rows) + times, return_index=True, return_inverse=True)
+    times = rows.times("time") if "time" in rows else np.zeros(len(rows), np.int8)
+    row = number(number(users * n_items + items) * np.int64(len(rows)) + times)
+    first = np.full(row.max() + 1, len(row), np.int32)
+    np.minimum.at(first, row, np.arange(len(row), dtype=np.int32))
     log = Log(
         n_users,
         n_items,
         users[first],
         items[first],
         clicks=np.bincount(row, clicked) > 0,
-        split=np.where(np.bincount(row, known) > 0, TRAIN, TEST),
+        split=np.where(np.bincount(row, known) > 0, TRAIN, TEST).astype(np.int8),
         times=times[first] if "time" in rows else None,
         shown=None if shown.all() else np.bincount(row, shown) > 0,
     )
@@ -164,7 +175,7 @@ def _merge(
     for name, values in {"shown": shown, "propensity": chance, "cluster": cluster}.items():
         rule = "another row of this user and item has another value"
         rows.refuse(name, values != values[first][row], rule)
-    return log, Coins(chance[first], np.unique(cluster[first], return_inverse=True)[1])
+    return log, Coins(chance[first], number(cluster[first]))
 
 
 def read_targets(source: Source, records: Records, layout: Layout, counts: dict[str, int]) -> Ints:
@@ -226,7 +237,9 @@ def _loosely(names: pd.Series) -> pd.Series:
 def _estimate_triples(log: Log, graph: Graph, samples: int = 100_000) -> int:
     """Try one random neighbour for each of a sample of rows, since listing them all is the cost."""
     rng = np.random.default_rng(0)
-    tries = graph.degree[log.users]
-    rows = rng.choice(len(log), samples, p=tries / tries.sum())
-    neighbors = graph.neighbors[graph.starts[log.users[rows]] + rng.integers(tries[rows])]
-    return int(tries.sum() * log.matrix()[neighbors, log.items[rows]].mean())
+    tries = np.cumsum(graph.degree[log.users])
+    rows = np.searchsorted(tries, np.sort(rng.integers(tries[-1], size=samples)), "right")
+    users, keys = log.users[rows], log.users * log.n_items + log.items  # the keys are sorted
+    neighbors = graph.neighbors[graph.starts[users] + rng.integers(graph.degree[users])]
+    wanted = neighbors * log.n_items + log.items[rows]
+    return int(tries[-1] * np.mean(keys.take(np.searchsorted(keys, wanted), mode="clip") == wanted))

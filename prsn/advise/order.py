@@ -12,7 +12,6 @@ luck, a narrower comparison takes over, and where none is left the log cannot an
 """
 
 import numpy as np
-import pandas as pd
 
 from prsn.advise.finding import (
     BACKWARDS,
@@ -25,8 +24,9 @@ from prsn.advise.finding import (
     tests,
     unexplained,
 )
+from prsn.advise.regression import Slope
 from prsn.advise.sample import Friends, Sample
-from prsn.arrays import Bools, Floats, Ints
+from prsn.arrays import Bools, Floats, Ints, mid_ranks, number
 from prsn.network.log import Log
 
 REACTIVE = "close in time"  # the design for a platform that reacts to clicks
@@ -48,8 +48,14 @@ def by_order(sample: Sample) -> Finding:
     sums = _sums(sample)
     fit = sample.regression([sums["ever"]])
     dose = fit.net(sample.dose)
-    forward = {name: fit.net(sums[name]) for name in (MEAN, LIKING, CLICK)}
-    slopes = {name: fit.slope(z, dose if name == MEAN else None) for name, z in forward.items()}
+
+    def signs(prefix: str = "") -> tuple[dict[str, Slope], Floats]:
+        """The slope for each sign of spillover, and the first one's instrument."""
+        z = fit.net(sums.pop(prefix + MEAN))
+        others = {name: fit.slope(fit.net(sums.pop(prefix + name))) for name in (LIKING, CLICK)}
+        return {MEAN: fit.slope(z, dose), **others}, z
+
+    slopes, forward = signs()
     followers = fit.slope(fit.net(sums["followers"])).z
     patterns = reacts, leads, alike, echoes, late = [
         Statistic("clicks bring the item to followers", -followers),
@@ -78,13 +84,12 @@ def by_order(sample: Sample) -> Finding:
         if not sample.directed:
             obstacle = f"{TOGETHER}. With mutual ties, that cannot be told from influence."
             return Finding("order", patterns, obstacle=obstacle)
-        net = {name: fit.net(sums[f"net {name}"]) for name in forward}
-        nets = {name: fit.slope(z, dose if name == MEAN else None) for name, z in net.items()}
+        nets, net = signs("net ")
         seeming = any(test.found for test in tests(slopes))
         obstacle = f"{TOGETHER}, and followers predict clicks about as well as neighbours do."
         backwards = echoes.found and nets[MEAN].z < -PATTERN_Z
         obstacle = BACKWARDS if backwards else obstacle * seeming
-        left = unexplained(sample.dose, dose, net[MEAN])
+        left = unexplained(sample.dose, dose, net)
         # A platform that shows clickers' items to their neighbours looks like a negative effect.
         found = tests(slopes, nets, negative=not (alike.found or echoes.found))
         return Finding("order, net of followers", patterns, found, nets[MEAN], None, obstacle, left)
@@ -98,7 +103,7 @@ def by_order(sample: Sample) -> Finding:
         if patterns[-1].found:
             obstacle = "A user's click predicts that their friends are shown the item later."
             found = tests(slopes, negative=False)
-    left = unexplained(sample.dose, dose, forward[MEAN])
+    left = unexplained(sample.dose, dose, forward)
     return Finding("order", patterns, found, slopes[MEAN], None, obstacle, left)
 
 
@@ -107,18 +112,22 @@ def _sums(sample: Sample) -> dict[str, Floats]:
     log, times = sample.log, sample.log.times
     assert times is not None
     first = log.first_exposures == np.arange(len(log))
-    stratum = np.digitize(np.bincount(log.pairs, log.shown), REPEATS)[log.pairs]
-    by_time = np.argsort(log.items * len(log) + np.unique(times, return_inverse=True)[1])
-    before, after = _shares(log, times, by_time, stratum)
-    rank = _ranks(times, log.items * (len(REPEATS) + 1) + stratum, first)
-    nearby = np.minimum(rank + WINDOW, 1) - np.maximum(rank - WINDOW, 0)
-    # A row's place among those who ignored the item. Its window is as wide on both sides.
-    earlier, later = _shares(log, times, by_time, 1 * sample.ever_clicked)[:, 0]
-    ignored_rank = _ranks(times, 2 * log.items + sample.ever_clicked, first)
-    place = (earlier + 1 - later) / 2
-    width = np.minimum(WINDOW, np.minimum(place, 1 - place))
-    opinions = {MEAN: np.ones(len(log)), LIKING: sample.tastes.liking}
-    opinions[CLICK] = sample.regression().outcome
+    stratum = np.digitize(np.bincount(log.pairs, log.shown), REPEATS).astype(np.int8)[log.pairs]
+    opinions = {LIKING: sample.tastes.liking, CLICK: np.float32(sample.regression().outcome)}
+    strata = stratum.max() + 1
+
+    def in_time(part: Log, rows: Ints) -> Floats:
+        when, level, clicked = times[rows], stratum[rows], sample.ever_clicked[rows]
+        by_time = np.argsort(part.items * len(rows) + number(when))
+        rank = _ranks(when, part.items * (len(REPEATS) + 1) + level, first[rows])
+        # A row's place among those who ignored the item.
+        earlier, later = _shares(part, when, by_time, 1 * clicked, 1)[:, 0]
+        places = rank, _ranks(when, 2 * part.items + clicked, first[rows])
+        places += ((earlier + 1 - later) / 2,)
+        return np.vstack([*places, *_shares(part, when, by_time, level, strata)])
+
+    rank, ignored_rank, place = (table := sample.by_items(in_time))[:3]
+    before, after = np.split(table[3:], 2)
 
     def terms(tie: Friends) -> dict[str, np.ndarray]:
         rows, sources, neighbor, follower = tie
@@ -126,11 +135,14 @@ def _sums(sample: Sample) -> dict[str, Floats]:
         b, a = before[stratum[sources], rows], after[stratum[sources], rows]
         order = (lead != 0) * ((lead > 0) - b / np.maximum(a + b, 1e-9))
         one_way, direction = neighbor & ~follower, 1.0 * neighbor - follower
-        close = np.abs(rank[rows] - rank[sources]) < WINDOW
-        inside = np.abs(ignored_rank[sources] - place[rows]) < width[rows]
+        ranks = np.array([rank[rows], rank[sources]])
+        close = np.abs(ranks[0] - ranks[1]) < WINDOW
+        mine = place[rows]  # its window is as wide on both sides
+        inside = np.abs(ignored_rank[sources] - mine) < np.minimum(mine, 1 - mine).clip(max=WINDOW)
         inside &= one_way & ~sample.ever_clicked[sources] & (lead != 0)
-        chance = nearby[rows] + nearby[sources] - (2 * WINDOW - WINDOW**2)
-        signed = {name: order * opinion[sources] for name, opinion in opinions.items()}
+        nearby = np.minimum(ranks + WINDOW, 1) - np.maximum(ranks - WINDOW, 0)
+        chance = nearby.sum(axis=0) - (2 * WINDOW - WINDOW**2)
+        signed = {MEAN: order} | {name: order * each[sources] for name, each in opinions.items()}
         return {
             **{name: values * neighbor for name, values in signed.items()},
             **{f"net {name}": values * direction for name, values in signed.items()},
@@ -140,7 +152,7 @@ def _sums(sample: Sample) -> dict[str, Floats]:
             "one-way": one_way,
             "close": (close - chance) * first[rows],
             "firsts": first[rows],
-            "late": (neighbor & (lead < 0)) * (rank[sources] - 1 + a / 2),
+            "late": (neighbor & (lead < 0)) * (ranks[1] - 1 + a / 2),
             "window": inside * lead / 2,
             "in window": inside,
         }
@@ -148,7 +160,7 @@ def _sums(sample: Sample) -> dict[str, Floats]:
     return sample.sum(terms)
 
 
-def _shares(log: Log, times: Floats, order: Ints, stratum: Ints) -> Floats:
+def _shares(log: Log, times: Floats, order: Ints, stratum: Ints, strata: int) -> Floats:
     """Of each stratum's other users of a row's item, the shares first shown it before the row and
     after it. `order` sorts the rows by item and time. Shape (2, strata, rows)."""
     own = log.first_exposures
@@ -156,8 +168,8 @@ def _shares(log: Log, times: Floats, order: Ints, stratum: Ints) -> Floats:
     items, now, seen_at, stratum = log.items[order], times[order], seen_at[order], stratum[order]
     new_item = np.r_[True, np.diff(items) != 0]
     (low, high), (left, right) = _runs(new_item), _runs(new_item | np.r_[True, np.diff(now) != 0])
-    shares = np.zeros((2, stratum.max() + 1, len(log)), np.float32)
-    for k in np.flatnonzero(np.bincount(stratum)):
+    shares = np.zeros((2, strata, len(log)), np.float32)
+    for k in np.flatnonzero(np.bincount(stratum)[:strata]):
         mine, total = stratum == k, np.r_[0, np.cumsum(first & (stratum == k))]
         others = np.maximum(total[high] - total[low] - (mine & ~np.isnan(seen_at)), 1)
         shares[0, k, order] = (total[left] - total[low] - (mine & (seen_at < now))) / others
@@ -175,6 +187,7 @@ def _ranks(times: Floats, groups: Ints, first: Bools) -> Floats:
     """Each first exposure's place in its group, uniform on (0, 1). Luck orders equal times."""
     rng, ranks = np.random.default_rng(0), np.zeros(len(times))
     rows = rng.permutation(np.flatnonzero(first))
-    grouped = pd.Series(times[rows]).groupby(groups[rows])
-    ranks[rows] = (grouped.rank("first") - rng.random(len(rows))) / grouped.transform("size")
+    lots = number(times[rows]) * np.int64(len(rows)) + np.arange(len(rows))
+    sizes = np.bincount(groups[rows])[groups[rows]]
+    ranks[rows] = mid_ranks(lots, groups[rows]) + (0.5 - rng.random(len(rows))) / sizes
     return ranks

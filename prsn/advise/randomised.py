@@ -64,6 +64,6 @@ def by_coins(sample: Sample, propensity: Floats, cluster: Ints) -> Finding:
     dose = fit.net(sample.dose[known])
     z = {name: fit.net(part.sum(axis=1)) for name, part in parts.items()}
     slopes = {name: fit.slope(z[name], dose if name == MEAN else None, parts[name]) for name in z}
-    left = sample.dose.copy()
+    left = sample.dose.astype(float)
     left[known] = unexplained(sample.dose[known], dose, z[MEAN])
     return Finding("experiment", patterns, tests(slopes), slopes[MEAN], unexplained=left)

@@ -3,13 +3,14 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import numba
 import numpy as np
-import pandas as pd
-from scipy.sparse import csr_array, diags_array, sparray
-from scipy.sparse.linalg import aslinearoperator, cg
+from scipy.linalg.blas import daxpy
+from scipy.sparse import diags_array, sparray
+from scipy.sparse.linalg import LinearOperator, cg
 from scipy.special import ndtri, stdtr, stdtrit
 
-from prsn.arrays import Floats, Ints
+from prsn.arrays import Floats, Ints, number
 
 MIN_ROWS = 30  # with fewer rows in which the instrument varies, a clustered error means nothing
 
@@ -49,33 +50,41 @@ class Regression:
 
     def __init__(
         self,
-        outcome: Floats,
+        outcome: np.ndarray,
         effects: Sequence[Ints],
         controls: Sequence[Floats] = (),
         clusters: Sequence[Ints] = (),
     ) -> None:
-        effects = [pd.factorize(levels)[0] for levels in effects]
-        starts = np.cumsum([0, *(levels.max(initial=0) + 1 for levels in effects)])
-        columns = (np.column_stack(effects) + starts[:-1]).ravel()
-        entries = np.ones(len(columns)), columns, np.arange(len(outcome) + 1) * len(effects)
-        self._dummies = csr_array(entries, (len(outcome), starts[-1]))
-        self._scale = diags_array(1 / np.bincount(columns, minlength=starts[-1]).clip(1))
+        self._levels, sizes = np.empty((len(outcome), len(effects)), np.uint32), []
+        for k, levels in enumerate(effects):
+            if levels.min(initial=0) < 0 or levels.max(initial=0) > 8 * len(levels):
+                levels = number(levels)
+            self._levels[:, k] = levels + np.int64(sum(map(len, sizes)))
+            sizes.append(np.bincount(levels))
+        self._scale = diags_array(1 / np.concatenate(sizes).clip(1))
         self._basis: list[Floats] = []
         for control in controls:
             if (column := self.net(control)).any():
                 self._basis.append(column / np.linalg.norm(column))
         self.outcome, self.clusters = self.net(outcome), clusters
 
-    def net(self, column: Floats) -> Floats:
+    def net(self, column: np.ndarray) -> Floats:
         """What the fixed effects and controls leave of a column; exact zeros if they explain it."""
-        dummies, column = self._dummies, np.asarray(column, float)
-        normal = aslinearoperator(dummies.T) @ aslinearoperator(dummies)
-        size = np.linalg.norm(column)
-        fitted = cg(normal, dummies.T @ column, rtol=1e-8, atol=1e-9 * size, M=self._scale)[0]
-        left = column - dummies @ fitted
+        levels, shape, left = self._levels, self._scale.shape, np.array(column, float)
+        size, sums = np.linalg.norm(left), np.zeros(shape[0])
+        _subtract(levels, np.zeros(shape[0]), left, sums)
+
+        def normal(effects: Floats) -> Floats:
+            _gram(levels, effects, product := np.zeros(shape[0]))
+            return product
+
+        operator = LinearOperator(shape, normal, dtype=float)
+        fitted = cg(operator, sums, rtol=1e-8, atol=1e-9 * size, M=self._scale)[0]
+        _subtract(levels, fitted, left, sums)
         for control in self._basis:
-            left -= control * (control @ left)
-        return left * (np.linalg.norm(left) > 1e-5 * size)
+            left = daxpy(control, left, a=-(control @ left))
+        left *= np.linalg.norm(left) > 1e-5 * size
+        return left
 
     def slope(
         self, instrument: Floats, dose: Floats | None = None, draws: sparray | None = None
@@ -97,7 +106,7 @@ class Regression:
         value = float(instrument @ self.outcome / strength)
         residual = self.outcome - value * dose
         if draws is None:
-            pulls, weights = instrument * residual, instrument**2
+            pulls, weights = np.multiply(instrument, residual, out=residual), instrument**2
             ways = [(np.bincount(g, pulls), np.bincount(g, weights)) for g in self.clusters]
         else:
             ways = [(draws.T @ residual, draws.power(2).sum(axis=0))]
@@ -105,13 +114,34 @@ class Regression:
         return slopes[int(np.argmax([slope.interval[1] for slope in slopes]))]
 
 
+@numba.njit(cache=True, nogil=True)
+def _subtract(levels: Ints, effects: Floats, column: Floats, sums: Floats) -> None:
+    """Take each row's effects from the column, and add what is left to its levels' sums."""
+    for row in range(len(levels)):
+        for k in range(levels.shape[1]):
+            column[row] -= effects[levels[row, k]]
+        for k in range(levels.shape[1]):
+            sums[levels[row, k]] += column[row]
+
+
+@numba.njit(cache=True, nogil=True)
+def _gram(levels: Ints, effects: Floats, product: Floats) -> None:
+    """Add DᵀD effects, where D is the matrix of dummies."""
+    for row in range(len(levels)):
+        total = 0.0
+        for k in range(levels.shape[1]):
+            total += effects[levels[row, k]]
+        for k in range(levels.shape[1]):
+            product[levels[row, k]] += total
+
+
 def mean(totals: Floats, counts: Floats, groups: Ints) -> Slope:
     """Σ totals / Σ counts, with an error clustered by `groups`."""
+    totals, counts = np.bincount(groups, totals), np.bincount(groups, counts)
     if counts.sum() < MIN_ROWS:
         return Slope()
     value = float(totals.sum() / counts.sum())
-    pulls = np.bincount(groups, totals - value * counts) / counts.sum()
-    return _clustered(value, pulls, np.bincount(groups, counts))
+    return _clustered(value, (totals - value * counts) / counts.sum(), counts)
 
 
 def _clustered(value: float, pulls: Floats, weights: np.ndarray) -> Slope:

@@ -3,15 +3,14 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 from scipy.sparse.csgraph import reverse_cuthill_mckee
 
 from prsn.advise.regression import Regression, Slope, mean
 from prsn.advise.tastes import Tastes
-from prsn.arrays import Bools, Floats, Ints
+from prsn.arrays import Bools, Floats, Ints, mid_ranks
 from prsn.network.graph import Graph
 from prsn.network.log import Log, find_triples
 
@@ -55,9 +54,8 @@ class Sample:
     def _find_friends(self) -> Iterator[tuple[Ints, Ints, Ints, Bools, Bools]]:
         """For a few items at a time: their rows, and `Friends` with positions among those rows."""
         log = self.log
-        work = np.bincount(log.items, self.friends.degree[log.users])
-        chunks = (np.cumsum(work) // CHUNK)[log.items]
-        for part in pd.Series(chunks).groupby(chunks).indices.values():
+        work = self.friends.degree @ np.bincount(log.users, minlength=log.n_users)
+        for part in log.by_items(max(1, int(CHUNK * len(log) / max(work, 1)))):
             at, sources, edges = find_triples(log.users[part], log.items[part], self.friends)
             sources = log.first_exposures[part][sources]
             at, sources, edges = (e[sources >= 0].astype(np.int32) for e in (at, sources, edges))
@@ -65,12 +63,22 @@ class Sample:
 
     def sum(self, terms: Callable[[Friends], dict[str, np.ndarray]]) -> dict[str, Floats]:
         """Sum each term over every row's exposed friends."""
-        sums: dict[str, Floats] = defaultdict(lambda: np.zeros(len(self.log)))
+        sums: dict[str, Floats] = defaultdict(lambda: np.zeros(len(self.log), np.float32))
         for part, at, sources, *ways in self._chunks:
-            at, sources = at.astype(np.intp), sources.astype(np.intp)
+            part, at, sources = (each.astype(np.intp) for each in (part, at, sources))
             for name, values in terms(Friends(part[at], sources, *ways)).items():
                 sums[name][part] = np.bincount(at, values, len(part))
         return dict(sums)
+
+    def by_items(self, compute: Callable[[Log, Ints], np.ndarray]) -> np.ndarray:
+        """Join ``compute(part of the log, its rows)`` over a few items at a time, in 32 bits."""
+        whole = None
+        for rows in self.log.by_items():
+            part = compute(self.log.take(rows), rows)
+            if whole is None:
+                whole = np.empty((*part.shape[:-1], len(self.log)), f"{part.dtype.kind}4")
+            whole[..., rows] = part
+        return np.asarray(whole)
 
     @cached_property
     def tastes(self) -> Tastes:
@@ -82,18 +90,22 @@ class Sample:
         log = self.log
         blocks = np.ceil(np.bincount(log.items) * MIN_GROUPS / len(log)).astype(int)
         place = np.argsort(reverse_cuthill_mckee(self.friends.matrix(), symmetric_mode=True))
-        within = bins(place[log.users], log.items, blocks[log.items])
-        return (np.cumsum(blocks) - blocks)[log.items] + within
+        first = np.cumsum(blocks) - blocks
+        return self.by_items(
+            lambda part, _: first[part.items] + bins(place[part.users], part.items, blocks)
+        )
 
     @cached_property
     def effects(self) -> list[Ints]:
         """Each item (in each period, given times), each stretch of time, and each user."""
         log, effects = self.log, [self.log.items]
         if log.times is not None:
-            periods = np.clip(np.bincount(log.items) // ROWS_PER_BIN, 1, PERIODS)[log.items]
-            effects = [log.items * PERIODS + bins(log.times, log.items, periods)]
+            periods = np.clip(np.bincount(log.items) // ROWS_PER_BIN, 1, PERIODS)
+            effects = [
+                self.by_items(lambda x, _: x.items * PERIODS + bins(x.times, x.items, periods))
+            ]
             n_bins = np.clip(len(log) // ROWS_PER_BIN, 1, TIME_BINS)
-            effects.append(bins(log.times, 0 * log.items, n_bins))
+            effects.append(bins(log.times, None, np.array([n_bins])).astype(np.int8))
         if log.pairs.max() + 1 >= MIN_ITEMS_PER_USER * np.count_nonzero(np.bincount(log.users)):
             effects.append(log.users)
         return effects
@@ -103,13 +115,15 @@ class Sample:
         log = self.log
         own = [] if log.shown is None else [1.0 * log.shown]
         clusters = [self.groups, log.users]
-        return Regression(1.0 * log.clicks, self.effects, [*own, *controls], clusters)
+        return Regression(log.clicks, self.effects, [*own, *controls], clusters)
 
     def mean(self, totals: Floats, counts: Floats) -> Slope:
         return mean(totals, counts, self.groups)
 
 
-def bins(values: np.ndarray, groups: Ints, count: Ints | int) -> Ints:
-    """Cut each group's values into `count` bins of equal size. Equal values share a bin."""
-    share = pd.Series(values).groupby(groups).rank(pct=True).to_numpy()
-    return np.ceil(share * count - 1e-9).astype(int) - 1
+def bins(values: Any, groups: Ints | None, counts: Ints) -> Ints:
+    """Cut group g's values into `counts[g]` bins of equal size. Equal values share a bin."""
+    share = mid_ranks(values, groups)
+    share += 0.5 / (len(values) if groups is None else np.bincount(groups)[groups])
+    share *= counts[0 if groups is None else groups]
+    return np.ceil(share - 1e-9).astype(int) - 1

@@ -130,10 +130,13 @@ def examine(records: Records) -> Examination:
     else:
         finding = by_direction(sample) if log.times is None else by_order(sample)
     known, verdict = log.split == TRAIN, finding.verdict
-    clicks, dose, clicked = (c[known] for c in (1.0 * log.clicks, sample.dose, sample.clicked_dose))
+    clicks, dose, clicked = (c[known] for c in (log.clicks, sample.dose, sample.clicked_dose))
+
+    groups = sample.groups[known]
+    del sample
 
     def raw_slope(column: Floats, *controls: Floats) -> Slope:
-        fit = Regression(clicks, [log.items[known]], controls, [sample.groups[known]])
+        fit = Regression(clicks, [log.items[known]], controls, [groups])
         return fit.slope(fit.net(column))
 
     raw, measured = raw_slope(dose), verdict != "confounded" and finding.effect.error >= 0
@@ -188,5 +191,7 @@ def _curve(dose: Floats, clicks: Floats) -> pd.DataFrame:
     widening = (top - dose.min()) * (steps / steps[-1]) ** 2
     levels = np.minimum(dose.min() + np.maximum(steps, widening.round()), top).astype(int)
     level = levels[np.searchsorted(levels, dose, "right") - 1]
-    curve = pd.Series(clicks).groupby(level).agg(rows="size", click_rate="mean")
-    return curve.rename_axis("neighbors").reset_index()
+    rows = np.bincount(level)
+    seen = np.flatnonzero(rows)
+    rates = np.bincount(level, clicks)[seen] / rows[seen]
+    return pd.DataFrame({"neighbors": seen, "rows": rows[seen], "click_rate": rates})

@@ -1,9 +1,11 @@
 """A quick guess at who likes what, in which no row's own click plays a part."""
 
+from collections.abc import Iterator
+
 import numpy as np
 from scipy.sparse import csr_array, sparray
 
-from prsn.arrays import Floats
+from prsn.arrays import Floats, Ints, blocks, row_dots
 from prsn.network.log import TRAIN, Log
 
 FOLDS, RANK, ITERATIONS = 5, 4, 6
@@ -19,21 +21,29 @@ class Tastes:
 
     def __init__(self, log: Log) -> None:
         rng, known = np.random.default_rng(0), log.split == TRAIN
-        self.log, fold = log, rng.integers(FOLDS, size=len(log))[log.pairs]
-        clicks = log.clicks - log.clicks[known].mean()
+        self.log, fold = log, rng.integers(FOLDS, size=len(log)).astype(np.int8)[log.pairs]
+        clicks = np.float32(log.clicks - log.clicks[known].mean())
         self.factors = [self._fit(clicks, known & (fold != k), rng) for k in range(FOLDS)]
-        terms = np.empty((len(log), 2 + RANK))
-        for k, (x, y) in enumerate(self.factors):
-            terms[fold == k] = x[log.users[fold == k]] * y[log.items[fold == k]]
-        self.weights = np.linalg.lstsq(terms[known], clicks[known], rcond=1e-8)[0].clip(0)
-        self.liking: Floats = terms @ self.weights  #: of each row, about 0 on average
+
+        def terms() -> Iterator[tuple[Ints, Floats]]:
+            for k, (x, y) in enumerate(self.factors):
+                rows = np.flatnonzero(fold == k)
+                for part in (rows[span] for span in blocks(len(rows), 2 + RANK)):
+                    yield part, x.take(log.users[part], 0) * y.take(log.items[part], 0)
+
+        moments = sum((t.T * known[rows]) @ np.c_[t, clicks[rows]] for rows, t in terms())
+        self.weights = np.linalg.lstsq(moments[:, :-1], moments[:, -1], 1e-14)[0].clip(0)
+        self.liking = np.empty(len(log), np.float32)  #: of each row, about 0 on average
+        for rows, values in terms():
+            self.liking[rows] = values @ self.weights
 
     def summed(self, ties: sparray) -> Floats:
         """For each row (u, i), Σ_v ties[u, v] liking(v, i), averaged over the folds."""
-        total = np.zeros(len(self.log))
-        for x, y in self.factors:
-            for heard, trait in zip((ties @ x).T, (y * self.weights).T, strict=True):
-                total += heard[self.log.users] * trait[self.log.items] / FOLDS
+        log, total = self.log, np.zeros(len(self.log))
+        heard = np.hstack([ties @ x for x, _ in self.factors])
+        traits = np.hstack([y * self.weights / FOLDS for _, y in self.factors])
+        for rows in blocks(len(log), 32 * heard.shape[1]):
+            total[rows] = row_dots(heard.take(log.users[rows], 0), traits.take(log.items[rows], 0))
         return total
 
     def _fit(

@@ -3,21 +3,24 @@
 from collections.abc import Collection
 from itertools import islice
 from pathlib import Path
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 from scipy.optimize import minimize_scalar
 from scipy.special import expit
+from threadpoolctl import threadpool_limits
 
 from prsn.arrays import Floats, Ints, stream
 from prsn.errors import InputError, require_known
-from prsn.estimators.posterior import PARTS, SHARED, Posterior
+from prsn.estimators.posterior import PARTS, Posterior
 from prsn.estimators.sampler import langevin
 from prsn.io.saving import load_arrays, save_arrays
 from prsn.network.graph import Graph
 from prsn.network.log import TRAIN, Log
+from prsn.training.devices import device_name
 
-DRAWS = 60
+DRAWS = 20, 60  # the fewest and the most that are kept
+USER_DRAWS = 12_000_000  # between those, draws × users
 BURN_IN = 0.4  # the share of the sweeps that is spent forgetting the start
 
 
@@ -30,6 +33,8 @@ class Bayes:
         without: Parts to leave out: neighbors, voices, bend, exposure, selection or controls.
     """
 
+    posterior: ClassVar[type[Posterior]] = Posterior
+
     def __init__(self, sweeps: int = 200, rank: int = 6, without: Collection[str] = ()) -> None:
         if sweeps < 10 or rank < 0:
             raise InputError(f"Bayes needs sweeps ≥ 10 and rank ≥ 0, not {sweeps} and {rank}.")
@@ -37,36 +42,41 @@ class Bayes:
             require_known("part of the model", part, PARTS)
         self.sweeps, self.rank, self.without = sweeps, rank, sorted(without)
 
+    # The sampler has threads of its own, which those of BLAS would stall.
+    @threadpool_limits.wrap(limits=1, user_api="blas")
     def fit(self, log: Log, graph: Graph, *, seed: int = 0, device: str = "cpu") -> Self:
         """Learn from who was shown what, and from the clicks of the training rows alone.
 
-        `log`, `graph` and `seed` are as for `Estimator.fit`. Any `device` means the CPU.
+        `log`, `graph`, `seed` and `device` are as for `Estimator.fit`. A GPU adds numbers in no
+        fixed order, so its draws differ from one fit to the next.
         """
         if not (log.split == TRAIN).any():
             raise InputError("The log has no training rows.")
         rng = stream(seed, "sampler")
-        posterior = Posterior(log, graph, self.rank, self.without)
+        posterior = self.posterior(log, graph, self.rank, self.without, device_name(device))
         chain = langevin(posterior.gradient, *posterior.start(rng), rng)
         burn_in = int(BURN_IN * self.sweeps)
         n_kept = self.sweeps - burn_in
-        slots = np.linspace(0, n_kept - 1, min(DRAWS, n_kept)).round().tolist()
+        n_draws = np.clip(USER_DRAWS // log.n_users, *DRAWS)
+        slots = np.linspace(0, n_kept - 1, min(n_draws, n_kept)).round().tolist()
         fitted: dict[str, np.ndarray] = {
-            "shared": np.empty((len(SHARED), len(slots)), np.float32),
+            "shared": np.empty((len(posterior.priors), len(slots)), np.float32),
             "users": np.empty((log.n_users, 1 + self.rank, len(slots)), np.float32),
             "items": np.empty((log.n_items, 1 + self.rank, len(slots)), np.float32),
             "voices": np.empty((log.n_users, len(slots)), np.float32),
             "centre": np.empty(len(slots), np.float32),
         }
-        if posterior.offsets.size:
+        if len(posterior.shear):
             fitted["now"] = np.empty((log.n_items, len(slots)), np.float32)
-        probabilities, spillover = np.zeros(len(log)), np.empty((n_kept, 2))
-        for sweep, _ in enumerate(islice(chain, burn_in, self.sweeps)):
-            draw = posterior.draw
-            probabilities[posterior.order] += expit(draw.logits) / n_kept
-            spillover[sweep] = draw.shared[1:3] / (SHARED["lift"], SHARED["strength"])
+        spillover = np.empty((n_kept, 2))
+        for sweep, position in enumerate(islice(chain, burn_in, self.sweeps)):
+            spillover[sweep] = (position[1:3] * (posterior.prior_scale[1:3] > 0)).tolist()
+            posterior.tally()
             if sweep in slots:
+                draw = posterior.draw
                 for name, draws in fitted.items():
                     draws[..., slots.index(sweep)] = getattr(draw, name).T
+        probabilities = posterior.tallied() / n_kept
         if not np.isfinite(probabilities).all():
             raise FloatingPointError("The sampler diverged.")
         self.fitted: dict[str, np.ndarray] = fitted | {
@@ -81,7 +91,7 @@ class Bayes:
     @property
     def shared(self) -> dict[str, Floats]:
         """The draws of each unknown in `SHARED`, such as lift and strength, shape (draws,)."""
-        return dict(zip(SHARED, self.fitted["shared"], strict=True))
+        return dict(zip(self.posterior.priors, self.fitted["shared"], strict=True))
 
     @property
     def belief(self) -> float:

@@ -1,12 +1,10 @@
 """What the exposure log reveals before any click is read."""
 
-from typing import NamedTuple
-
 import numpy as np
 
-from prsn.arrays import Bools, Floats, Ints
+from prsn.arrays import Bools, Floats
 from prsn.network.graph import Graph
-from prsn.network.log import Log, find_triples
+from prsn.network.log import Log
 
 
 def exposure_counts(log: Log, graph: Graph, alone: Bools) -> tuple[Floats, Floats]:
@@ -31,28 +29,3 @@ def regression_basis(counts: Floats) -> Floats:
     # Factor first and invert after: when counts barely vary, the inverse is too rough to factor.
     upper = np.flip(np.linalg.cholesky(np.flip(design.T @ design + np.eye(len(a)))))
     return (design @ np.linalg.inv(upper).T).astype(np.float32)
-
-
-class Circles(NamedTuple):
-    """Exposed friends in either direction and at any time: the model's negative controls.
-
-    Shared tastes and shared causes ignore the direction of a tie and the order of events, and
-    influence does not. What these explain is therefore not credited to influence.
-    """
-
-    rows: Ints  #: row ``rows[j]`` has a friend who was shown its item in row ``sources[j]``
-    sources: Ints
-    share: Floats  #: 1 / √(the user's number of friends), shape (rows,)
-    counts: Floats  #: centred measures of how many friends were exposed, shape (5, rows)
-
-
-def circles(log: Log, graph: Graph) -> Circles:
-    friends = graph.mutual()
-    rows, sources, _ = find_triples(log.users, log.items, friends)
-    n = np.bincount(rows, minlength=len(log))
-    share = 1 / np.sqrt(np.maximum(friends.degree, 1), dtype=np.float32)[log.users]
-    # With mutual ties and no times, a plain count is influence's twin. Scaling it down tightens its
-    # prior, so that only a small effect can then be put down to a shared cause.
-    counts = np.array([n > 0, np.log1p(n), n * share, n * share**2, n / 5], np.float32)
-    counts -= counts.mean(axis=1, keepdims=True, dtype=float)
-    return Circles(rows.astype(np.uint32), sources.astype(np.uint32), share, counts)

@@ -1,44 +1,160 @@
-"""The compiled passes over a log's rows that the sampler repeats."""
+"""The innermost steps of the sampler, which alone differ between devices.
+
+A formula loops ``for j in every(n)``. On the CPU, numba compiles that as a loop over rows. On a GPU
+it runs as written, once, with j standing for all rows of torch tensors. Each step below is written
+for tensors, and is followed by what numba compiles in its place.
+"""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
 
 import numba
 import numpy as np
+from llvmlite import ir
+from numba.extending import intrinsic, overload
 
-from prsn.arrays import Floats, Ints
+type Array = Any  #: a NumPy array on the CPU, and a torch tensor on a GPU
+type Step = Callable[..., Any]
 
-
-@numba.njit(cache=True, nogil=True, fastmath=True)
-def scores(x: Floats, y: Floats, users: Ints, items: Ints) -> Floats:
-    """x_0u + y_0i + Σ_k x_ku y_ki for each row (u, i)."""
-    f = np.empty(len(users), x.dtype)
-    for row in range(len(f)):
-        f[row] = x[0, users[row]] + y[0, items[row]]
-    for k in range(1, len(x)):
-        for row in range(len(f)):
-            f[row] += x[k, users[row]] * y[k, items[row]]
-    return f
+# Formulas allocate nothing, so they can do without the counting of references, which stops SIMD.
+OPTIONS: dict[str, Any] = dict(fastmath=True, error_model="numpy", _nrt=False)
+ZERO, HALF, ONE = np.float32([0, 0.5, 1])  # numba widens a float32 that meets a plain number
+WIDTH = 8  # the columns of x and y come in groups of this many, one for each SIMD lane
+SERIES = tuple(np.cumprod([1, *(1 / (64 * k) for k in range(1, 7))]).astype(np.float32))
 
 
-@numba.njit(cache=True, nogil=True, fastmath=True)
-def score_gradients(
-    x: Floats, y: Floats, users: Ints, items: Ints, d_f: Floats
-) -> tuple[Floats, Floats]:
-    """The gradients of ``d_f @ scores(x, y, users, items)`` in x and in y."""
-    d_x, d_y = np.zeros_like(x), np.zeros_like(y)
-    for row in range(len(d_f)):
-        d_x[0, users[row]] += d_f[row]
-        d_y[0, items[row]] += d_f[row]
-    for k in range(1, len(x)):
-        for row in range(len(d_f)):
-            u, i, d = users[row], items[row], d_f[row]
-            d_x[k, u] += d * y[k, i]
-            d_y[k, i] += d * x[k, u]
-    return d_x, d_y
+def compiled(results: int) -> Callable[[Step], Step]:
+    """Compile a formula for the CPU. If its first argument is a tensor, it runs as written.
+
+    Callers leave out the last argument, a tuple of so many `results`, which they get back. These
+    start at zero, and are as long as the second argument.
+    """
+
+    def compile(formula: Step) -> Step:
+        fast = numba.njit(cache=True, nogil=True, **OPTIONS)(formula)
+
+        @wraps(formula)
+        def run(x: Array, rows: Array, *rest: Any) -> tuple[Array, ...]:
+            shape, cpu = (results, len(rows)), isinstance(x, np.ndarray)
+            out = tuple(np.zeros(shape, x.dtype) if cpu else x.new_zeros(shape))
+            (fast if cpu else formula)(x, rows, *rest, out)
+            return out
+
+        return run
+
+    return compile
 
 
-@numba.njit(cache=True, nogil=True)
-def send(values: Floats, senders: Ints, receivers: Ints, n: int) -> Floats:
-    """For each row, the sum of the values of the rows that send to it."""
-    total = np.zeros(n, values.dtype)
-    for j in range(len(senders)):
-        total[receivers[j]] += values[senders[j]]
-    return total
+def on_cpu(step: Step) -> Step:
+    return lambda twin: overload(step, OPTIONS | {"forceinline": True}, strict=False)(
+        lambda *_: twin
+    )
+
+
+def every(n: int) -> Any:
+    return [slice(None)]
+
+
+def total(values: Array) -> Array:
+    return values.sum()
+
+
+def exp(x: Array) -> Array:
+    return x.clip(-30, 30).exp()
+
+
+on_cpu(every)(lambda n: range(np.uint64(n)))
+on_cpu(total)(lambda values: values)
+
+
+@on_cpu(exp)
+def _exp(x: Array) -> Array:
+    """A series for the 64th root, squared six times. Unlike a call, it compiles to SIMD."""
+    x, (a, b, c, d, e, f, g) = min(max(x, np.float32(-30)), np.float32(30)), SERIES
+    root = a + x * (b + x * (c + x * (d + x * (e + x * (f + x * g)))))
+    for _ in range(6):
+        root *= root
+    return root
+
+
+def add_at(totals: Array, places: Array, values: Array) -> None:
+    totals.index_add_(0, places, values)
+
+
+@on_cpu(add_at)
+def _add_at(totals: Array, place: int, value: float) -> None:
+    totals[place] += value
+
+
+def score(x: Array, y: Array, users: Array, items: Array) -> Array:
+    """x[u, :-1]·y[i, :-1] + y[i, -1]."""
+    x, y = x.index_select(0, users), y.index_select(0, items)
+    return (x[:, :-1] * y[:, :-1]).sum(1) + y[:, -1]
+
+
+@on_cpu(score)
+def _score(x: Array, y: Array, user: int, item: int) -> float:
+    last = x.shape[1] - WIDTH
+    result = _dot(x, user, y, item, last, ONE)
+    for k in range(0, last, WIDTH):
+        result += _dot(x, user, y, item, k, x[user, k + WIDTH - 1])
+    return result
+
+
+def pull(d_x: Array, users: Array, slope: Array, y: Array, items: Array, last: Array) -> None:
+    """d_x[u, :-1] += slope × y[i, :-1], and d_x[u, -1] += last."""
+    added = slope[:, None] * y.index_select(0, items)
+    added[:, -1] = last
+    d_x.index_add_(0, users, added)
+
+
+@on_cpu(pull)
+def _pull(d_x: Array, user: int, slope: float, y: Array, item: int, last: float) -> None:
+    end = y.shape[1] - WIDTH
+    _add(d_x, user, y, item, end, slope, last)
+    for k in range(0, end, WIDTH):
+        _add(d_x, user, y, item, k, slope, slope * y[item, k + WIDTH - 1])
+
+
+# numba leaves a loop of eight numbers unvectorised, which takes four times as long as these two.
+def _groups(context: Any, builder: Any, kinds: Any, values: Any) -> tuple[Any, Any, Any]:
+    """The address of a[row, k : k + 8], that group, and b[row, k : k + 8]."""
+    addresses = []
+    for at in (0, 2):
+        array = context.make_array(kinds[at])(context, builder, values[at])
+        row = context.cast(builder, values[at + 1], kinds[at + 1], numba.intp)
+        first = builder.add(builder.mul(row, builder.extract_value(array.shape, 1)), values[4])
+        group = ir.VectorType(context.get_value_type(kinds[at].dtype), WIDTH)
+        addresses.append(builder.bitcast(builder.gep(array.data, [first]), group.as_pointer()))
+    return addresses[0], *(builder.load(each, align=4) for each in addresses)
+
+
+@intrinsic
+def _dot(_: Any, a: Any, u: Any, b: Any, i: Any, k: Any, last: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        _, left, right = _groups(context, builder, signature.args, values)
+        sums = builder.fmul(builder.insert_element(left, values[5], _lane(WIDTH - 1)), right)
+        for step in (4, 2, 1):
+            lanes = ir.VectorType(ir.IntType(32), WIDTH)([n ^ step for n in range(WIDTH)])
+            sums = builder.fadd(sums, builder.shuffle_vector(sums, sums, lanes))
+        return builder.extract_element(sums, _lane(0))
+
+    return a.dtype(a, u, b, i, numba.intp, a.dtype), build
+
+
+@intrinsic
+def _add(_: Any, a: Any, u: Any, b: Any, i: Any, k: Any, slope: Any, last: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        address, left, right = _groups(context, builder, signature.args, values)
+        slopes = right
+        for n in range(WIDTH):
+            slopes = builder.insert_element(slopes, values[5], _lane(n))
+        added = builder.insert_element(builder.fmul(slopes, right), values[6], _lane(WIDTH - 1))
+        builder.store(builder.fadd(left, added), address, align=4)
+
+    return numba.void(a, u, b, i, numba.intp, a.dtype, a.dtype), build
+
+
+def _lane(n: int) -> Any:
+    return ir.IntType(32)(n)

@@ -5,7 +5,7 @@ from itertools import count
 
 import numpy as np
 
-from prsn.arrays import Floats
+from prsn.estimators.kernels import Array
 
 STEPS = 10  # gradient steps in a sweep
 STEP_SIZE = 0.3  # in standard deviations of each coordinate, given the others
@@ -16,11 +16,11 @@ WINDOW = 10  # sweeps between changes of scale: one that followed the position w
 
 
 def langevin(
-    gradient: Callable[[Floats], Floats],
-    start: Floats,
-    stiffness: Floats,
+    gradient: Callable[[Array], Array],
+    start: Array,
+    stiffness: Array,
     rng: np.random.Generator,
-) -> Iterator[Floats]:
+) -> Iterator[Array]:
     """Yield one position per sweep, for ever, given the gradient of a log density.
 
     Once the start is forgotten, the positions are correlated draws from the density. The error
@@ -30,21 +30,28 @@ def langevin(
     posterior curvature, which is then learned from E[gradient²] = E[−second derivative].
     """
 
-    def noise() -> Floats:
-        return rng.standard_normal(len(start), np.float32)
-
-    position, momentum, force = start.copy(), noise(), gradient(start)
-    curvature, least = stiffness.copy(), np.maximum(stiffness / 100, 1)
+    position, momentum, force = start + 0, _noise(start, rng), gradient(start)
+    curvature, least = stiffness + 0, (stiffness / 100).clip(min=1)
     for sweep in count():
-        curvature += LEARNING_RATE * (force**2 - curvature)
+        curvature += LEARNING_RATE * (force * force - curvature)
         if sweep % WINDOW == 0:
-            scale = 1 / np.sqrt(np.maximum(curvature, least))
+            scale = curvature.clip(min=least) ** -0.5
             half_step = STEP_SIZE / 2 * scale
         for step in range(STEPS):
-            momentum += STEP_SIZE * np.clip(scale * force, -MAX_FORCE, MAX_FORCE)
+            momentum += STEP_SIZE * (scale * force).clip(-MAX_FORCE, MAX_FORCE)
             position += half_step * momentum
             if step == 0:
-                momentum = PERSISTENCE * momentum + (1 - PERSISTENCE**2) ** 0.5 * noise()
+                momentum *= PERSISTENCE
+                momentum += (1 - PERSISTENCE**2) ** 0.5 * _noise(start, rng)
             position += half_step * momentum
             force = gradient(position)
-        yield position.copy()
+        yield position + 0
+
+
+def _noise(like: Array, rng: np.random.Generator) -> Array:
+    if isinstance(like, np.ndarray):
+        return rng.standard_normal(len(like), np.float32)
+    import torch
+
+    generator = torch.Generator(like.device).manual_seed(int(rng.integers(2**63)))
+    return like.new_empty(len(like)).normal_(generator=generator)

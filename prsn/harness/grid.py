@@ -18,7 +18,7 @@ from prsn.harness.study import Study
 from prsn.io.files import write_frame, write_json
 from prsn.io.plugins import Plugin, fingerprint, name_of
 from prsn.simulate.world import World
-from prsn.training.loop import pick_device
+from prsn.training.devices import device_name
 
 Values = Mapping[str, Any]  # of the kinds that JSON can hold
 Compute = Callable[..., pd.DataFrame]
@@ -48,7 +48,7 @@ class Grid:
         self.datasets, self.methods = _distinct(self.datasets), _distinct(self.methods)
         self.seeds = sorted(map(int, _distinct(self.seeds)))
         self.group_sizes = sorted(map(int, _distinct(self.group_sizes)))
-        self.device = str(pick_device(self.device))
+        device_name(self.device)  # "auto" stays, so that each worker chooses its own
         for seed in self.seeds:
             require_seed(seed)
         if any(count is not None and count < 1 for count in [self.items, *self.group_sizes]):
@@ -101,7 +101,7 @@ class Grid:
         that affects the results. A folder made with other settings is refused. Cells run through
         joblib, on whichever backend is active; only this process writes files.
         """
-        record = open_record(self.out, settings, self.device)
+        record = open_record(self.out, settings, device_name(self.device))
         started = time.perf_counter() - record["seconds"]
         paths = [self.out / "cells" / f"{digest([settings, cell])}.parquet" for cell in cells]
         missing = {path: cell for path, cell in zip(paths, cells, strict=True) if not path.exists()}

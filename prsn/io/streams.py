@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from prsn.errors import InputError
 
-MAX_ROWS = 10_000_000
+MAX_ROWS = 32_000_000
 MAX_BYTES = 20_000_000_000  # once unpacked
 CODECS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd", ".lz4": "lz4"}
 

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from prsn.arrays import number
 from prsn.errors import InputError
 from prsn.io.layout import fold
 
@@ -117,9 +118,7 @@ class Table:
             self.refuse(column, times.isna() | ~text.str.match(r"\d{4}"), rule)
             zoned = text.str.contains(r"[T ]\d.*[Z+-]").to_numpy(bool)
             self.refuse(column, zoned != zoned[0], "give a time zone on every row or on none")
-        return np.unique(
-            times.to_numpy("M8[ns]" if times.dtype.kind == "M" else None), return_inverse=True
-        )[1]
+        return number(times.to_numpy("M8[ns]" if times.dtype.kind == "M" else None))
 
     def _numeric(self, column: str) -> pd.Series:
         """Whole numbers stay exact. What is no number is missing."""

@@ -8,10 +8,11 @@ import numba
 import numpy as np
 from scipy.sparse import csr_array
 
-from prsn.arrays import Bools, Floats, Ints
+from prsn.arrays import Bools, Floats, Ints, number
 from prsn.network.graph import Graph
 
 TRAIN, VALIDATION, TEST = 0, 1, 2
+PART_ROWS = 2**19
 
 
 class Triples(NamedTuple):
@@ -74,16 +75,28 @@ class Log:
     @cached_property
     def pairs(self) -> Ints:
         """Numbers from 0 that are equal for the rows of one user and item."""
-        keys = self.users.astype(np.int64) * self.n_items + self.items
-        return np.unique(keys, return_inverse=True)[1]
+        return number(self.users.astype(np.int64) * self.n_items + self.items)
+
+    def item_blocks(self, size: int) -> Ints:
+        """For each item, the number of its block. Blocks have about `size` rows."""
+        rows = np.bincount(self.items, minlength=self.n_items)
+        return (np.cumsum(rows) - rows) // size
+
+    def by_items(self, size: int = PART_ROWS) -> list[Ints]:
+        """The row numbers of each block of items, for work that must fit in little memory."""
+        blocks = self.item_blocks(max(size, len(self) >> 15)).astype(np.uint16)[self.items]
+        order = np.argsort(blocks, kind="stable").astype(np.int32)
+        return [part for part in np.split(order, np.cumsum(np.bincount(blocks))) if len(part)]
 
     def earliest(self, wanted: Bools) -> Ints:
         """For each row, the earliest `wanted` row of its user and item, or -1 if there is none."""
-        rows, first = np.flatnonzero(wanted), np.full(len(self), -1)
+        rows, first = np.flatnonzero(wanted), np.full(len(self), len(self), np.int32)
         if self.times is not None:
-            rows = rows[np.argsort(self.times[rows], kind="stable")]
-        pairs, at = np.unique(self.pairs[rows], return_index=True)
-        first[pairs] = rows[at]
+            soonest = np.full(len(self), self.times.max(initial=0))
+            np.minimum.at(soonest, self.pairs[rows], self.times[rows])
+            rows = rows[self.times[rows] == soonest[self.pairs[rows]]]
+        np.minimum.at(first, self.pairs[rows], rows.astype(np.int32))
+        first[first == len(self)] = -1
         return first[self.pairs]
 
     @cached_property

@@ -8,18 +8,13 @@ import torch
 from torch import Tensor, nn
 from tqdm import tqdm
 
-from prsn.errors import InputError, require_known
+from prsn.errors import InputError
+from prsn.training.devices import device_name
 
 
 def pick_device(name: str = "auto") -> torch.device:
     """``"auto"`` is CUDA when present, else the CPU."""
-    if name == "auto":
-        name = "cuda" if torch.cuda.is_available() else "cpu"
-    numbered = [f"cuda:{n}" for n in range(torch.cuda.device_count())]
-    require_known("device", name, ["auto", "cpu", "cuda", *numbered])
-    if name != "cpu" and not torch.cuda.is_available():
-        raise InputError(f"Device {name!r} was asked for, but torch finds no CUDA device.")
-    return torch.device(name)
+    return torch.device(device_name(name))
 
 
 def train(

@@ -14,7 +14,7 @@ BLOCK_ENTRIES = 2**21
 # Each use of a seed has a stream of its own. Stored results depend on these numbers.
 STREAMS = {
     **{"exposures": 1, "clicks": 2, "groups": 3, "random rewards": 4, "sampler": 5},
-    **{"random adjuster": 5, "world": 6, "experiment": 7, "halves": 8},
+    **{"random adjuster": 5, "world": 6, "experiment": 7, "halves": 8, "rounds": 9},
     **{"ranker": 1, "random exposure": 2, "confounded world": 3, "split": 4, "front door": 5},
 }
 

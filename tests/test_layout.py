@@ -19,10 +19,11 @@ MAY_USE = {
     "simulate": BASE | {"training"},
     "estimators": BASE | {"training"},
     "solve": BASE,
-    "harness": CORE,
+    "beyond": CORE,
+    "harness": CORE | {"beyond"},
     "advise": CORE - {"simulate"},
     "dccf": BASE | {"training"},
-    "papers": CORE | {"harness", "dccf"},
+    "papers": CORE | {"beyond", "harness", "dccf"},
     "teaching": CORE | {"harness", "dccf"},
 }
 HOMES = {name: getattr(prsn, name).__module__ for name in prsn.__all__}

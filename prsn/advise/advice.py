@@ -1,4 +1,4 @@
-"""The answer for one item, and its files."""
+"""The answer for one item or a campaign, and its files."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,9 +13,11 @@ from prsn.advise.trial import Power
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Advice:
-    """What to do for one item, what it should gain, and why that deserves trust or not."""
+    """What to do, what it should gain, and why that deserves trust or not."""
 
-    item: str  #: as given
+    item: str | None  #: as given, so None for a campaign
+    items: list[str]  #: all that have targets
+    cap: int | None  #: as given
     budget: float  #: as given
     verdict: str  #: ``"steer"``, or ``"no-evidence"`` with an empty plan
     reason: str  #: the grounds for the verdict, and for a plan that is empty or narrowed
@@ -23,14 +25,14 @@ class Advice:
     low: float  #: with `high`, a 90% interval for `extra_clicks`
     high: float  #: like the two before, 0 for an empty plan
     spent: float  #: the plan's total cost
-    plan: pd.DataFrame  #: user, action, cost, gain, and the arm for a randomised trial
+    plan: pd.DataFrame  #: user, item (in a campaign), action, cost, gain, and the trial's arm
     frontier: pd.DataFrame  #: budget, spent, extra_clicks, low, high; up to twice the budget
     #: check, value, needed, finding, passed. For spillover the value is the best score over the
     #: score needed; for overlap, the share of targets within the range that the log supports.
     checks: pd.DataFrame
     spillover: Spillover  #: the test behind the verdict
     #: Each target in the plan's trial: user, cluster, arm, and the chance of a click today and as
-    #: planned. Empty if the targets form one cluster.
+    #: planned. A campaign adds the item. Empty if the targets form one cluster.
     holdout: pd.DataFrame
     experiment: pd.DataFrame  #: with ``"no-evidence"``, one to run, as in `Spillover`
     trial: Power | None  #: the power of the holdout or of the experiment, if either is offered
@@ -47,9 +49,15 @@ class Advice:
         if self.plan.empty:
             return f"Change nothing. {self.reason}"
         shows = int(np.sum(self.plan["action"] == "show"))
+        changes = (
+            f"Across {len(self.items):,} items, add {shows:,} exposures of the targets' neighbours "
+            "and withhold"
+            if self.item is None
+            else f"Show the item to {shows:,} of the targets' neighbours and withhold it from"
+        )
         return (
-            f"Show the item to {shows:,} of the targets' neighbours and withhold it from "
-            f"{len(self.plan) - shows:,}, spending {plain(self.spent)} of {plain(self.budget)}. "
+            f"{changes} {len(self.plan) - shows:,}, spending {plain(self.spent)} of "
+            f"{plain(self.budget)}. "
             f"Expect {self.extra_clicks:,.2f} extra clicks (90% interval {self.low:,.2f} to "
             f"{self.high:,.2f})."
         )
@@ -60,4 +68,4 @@ class Advice:
 
     def write(self, out: Path | str) -> None:
         """Write plan.csv, both reports and any experiment.csv: all, or leave the earlier ones."""
-        write_report(Path(out), self, self.item, plan=self.plan)
+        write_report(Path(out), self, self.item or self.items, plan=self.plan)

@@ -1,4 +1,4 @@
-"""From a log, a graph, an item, targets and a budget to a plan that says how sure it is."""
+"""From a log, a graph, items, targets and a budget to a plan that says how sure it is."""
 
 from dataclasses import replace
 from functools import cached_property
@@ -10,7 +10,7 @@ import pandas as pd
 
 from prsn.advise.advice import Advice
 from prsn.advise.fitting import embeddings, fit_model, fit_other, load_model, save_model
-from prsn.advise.forecast import Forecast, Support
+from prsn.advise.forecast import Forecast, Part, Support
 from prsn.advise.holdout import assign_arms, holdout_power
 from prsn.advise.inputs import Prices, read_prices, read_protected, read_records, read_targets
 from prsn.advise.spillover import Examination, examine
@@ -24,6 +24,7 @@ from prsn.io.reading import Source
 from prsn.network.protocols import load_estimator
 from prsn.solve.cost import Experience
 from prsn.solve.neighborhood import Neighborhood
+from prsn.training.devices import device_name
 
 LIST_LENGTH = 20
 BUDGET_SHARES = np.arange(17) / 8  # the frontier runs from nothing to twice the budget
@@ -44,6 +45,7 @@ class Advisor:
             spillover stays the same.
         layout: Other column names, a separator or an encoding, for every table.
         seed: Fixes the sampler and the coins of any trial. The test does not depend on it.
+        device: Where the model is fitted: ``"cpu"``, ``"cuda"`` or ``"auto"``.
 
     >>> tables = prsn.example_tables()
     >>> advisor = prsn.Advisor(tables["log"], tables["edges"])
@@ -61,8 +63,10 @@ class Advisor:
         estimator: Plugin = None,
         layout: Layout | None = None,
         seed: int = 0,
+        device: str = "cpu",
     ) -> None:
         require_seed(seed)
+        self.device = device_name(device)
         self.layout, self.seed = layout or Layout(), seed
         self.model = Path(model) if model else None
         self.estimator = estimator and load_estimator(estimator)
@@ -76,53 +80,63 @@ class Advisor:
 
     def plan(
         self,
-        item: str | int,
+        item: str | int | None,
         targets: Source,
         budget: float,
         *,
         costs: Source | None = None,
         protect: Source | None = None,
+        cap: int | None = None,
     ) -> Advice:
-        """Choose which of the targets' neighbours to show the item to, or withhold it from.
+        """Choose which of the targets' neighbours to show an item to, or withhold it from.
 
         Args:
-            item: An id from the log.
-            targets: Column user. They are always shown the item.
+            item: An id from the log, or None for a campaign of several items.
+            targets: Column user, and in a campaign item. They are always shown their item.
             budget: The most that the changes may cost in all.
-            costs: Columns user, cost and, optionally, shown (today). By default both come from
-                each neighbour's predicted top 20, as in the paper.
+            costs: Columns user, cost and, optionally, shown (today). In a campaign they hold for
+                every item, unless there is a column item. By default both come from each
+                neighbour's predicted top 20, as in the paper.
             protect: Column user: people whose exposure must not change.
+            cap: The most changes for one neighbour in a campaign. By default there is no limit.
         """
         if not 0 <= budget < 1e300:
             raise InputError(f"The budget must be a finite number, 0 or more, not {budget}.")
+        if cap is not None and not (cap >= 1 and cap % 1 == 0):
+            raise InputError(f"The cap must be a whole number, 1 or more, not {cap}.")
         records, counts, users = self.records, dict(self.records.counts), self.records.users
-        number = int(records.items.positions([str(item)], "the log")[0])
-        near = Neighborhood(records.graph, read_targets(targets, records, self.layout, counts))
-        free, prices = np.ones(len(users), bool), None
+        item, cap = None if item is None else str(item), cap and int(cap)
+        groups = read_targets(targets, item, records, self.layout, counts)
+        near = {number: Neighborhood(records.graph, each) for number, each in groups.items()}
+        candidates = {number: each.candidates for number, each in near.items()}
+        everyone, free = np.concatenate([*candidates.values()]), np.ones(len(users), bool)
         if protect is not None:
             free[read_protected(protect, users, self.layout, counts)] = False
         if costs is not None:
-            prices = read_prices(costs, records, near.candidates, self.layout, counts)
+            prices = read_prices(costs, records, candidates, item is None, self.layout, counts)
         elif self.layout.columns.get("shown") and "shown" not in records.columns:
             raise InputError(f"The log has no column {self.layout.columns['shown']!r}.")
         elif len(records.items) == 1:
             raise InputError(
                 "A log of one item has no ranked lists to take costs from. Give costs."
             )
-        counts["neighbours of the targets"] = len(near.candidates)
-        counts["neighbours protected"] = int(np.sum(~free[near.candidates]))
+        counts["neighbours of the targets"] = len(everyone)
+        counts["neighbours protected"] = int(np.sum(~free[everyone]))
 
-        advice = self._nothing(str(item), budget, counts, own_costs=costs is not None)
-        if advice.spillover.hiding is not None:
+        names = records.items.names[[*near]].tolist()
+        advice = self._nothing(item, names, budget, cap, counts, own_costs=costs is not None)
+        if advice.spillover.hiding is not None:  # one item is enough to settle the question
+            number = max(groups, key=lambda each: len(groups[each]))
             free &= records.log.matrix()[:, [number]].toarray()[:, 0] == 0
-            offer = design_experiment(records, str(item), free, advice.spillover.hiding, self.seed)
-            return replace(advice, experiment=offer[0], trial=offer[1])
-        if not len(near.candidates):
+            name, hiding = records.items.names[number], advice.spillover.hiding
+            experiment, trial = design_experiment(records, name, free, hiding, self.seed)
+            return replace(advice, experiment=experiment, trial=trial)
+        if not len(everyone):
             return replace(advice, reason="No target has a neighbour outside the group.")
-        if prices is None:
-            prices = Prices(*self._experience.today(near.candidates, number))
-        counts["neighbours shown the item today"] = int(prices.shown.sum())
-        return self._steer(advice, near, number, prices, free[near.candidates])
+        if costs is None:
+            prices = [Prices(*self._experience.today(c, k)) for k, c in candidates.items()]
+        counts["neighbours shown the item today"] = sum(int(each.shown.sum()) for each in prices)
+        return self._steer(advice, [*map(Part, near, near.values(), prices)], free[everyone])
 
     @cached_property
     def _examined(self) -> Examination:
@@ -136,7 +150,7 @@ class Advisor:
                 f"The plan comes from {self.estimator.__name__}. Unless that allows for trends and "
                 "shared tastes, its promise may be off by more than the interval says."
             )
-            return fit_other(self.estimator, self.records, self.seed), [note]
+            return fit_other(self.estimator, self.records, self.seed, self.device), [note]
         notes = []
         if self.model and self.model.exists():
             if model := load_model(self.model, self.records, self.seed):
@@ -145,7 +159,7 @@ class Advisor:
                 f"The model was refitted: the fit in {self.model.name} does not allow for times or "
                 "unshown rows. That file is unchanged. Name a new one to keep the new fit."
             )
-        model = fit_model(self.records, self._examined.finding, self.seed)
+        model = fit_model(self.records, self._examined.finding, self.seed, self.device)
         if self.model and not notes:
             save_model(model, self.model, self.records, self.seed)
         return model, notes
@@ -157,24 +171,35 @@ class Advisor:
         vectors = embeddings(self._fitted[0], log.n_users, log.n_items)
         return Experience(*vectors, log.matrix(), length)
 
-    def _nothing(self, item: str, budget: float, counts: dict[str, int], own_costs: bool) -> Advice:
+    def _nothing(
+        self,
+        item: str | None,
+        items: list[str],
+        budget: float,
+        cap: int | None,
+        counts: dict[str, int],
+        own_costs: bool,
+    ) -> Advice:
         """The test's verdict, with an empty plan. Only a model file calls for a fit here."""
         notes = self._fitted[1] if self.model else []
         result, finding, _ = self._examined
         lead = max((test.z / test.needed for test in finding.tests), default=0.0)
         checks = pd.DataFrame([("spillover", lead, 1.0, result.summary())], columns=CHECK)
+        who = ["user", "item"] if item is None else ["user"]
         zeros = dict.fromkeys(["spent", "extra_clicks", "low", "high"], 0.0)
         return Advice(
             item=item,
+            items=items,
+            cap=cap,
             budget=float(budget),
             verdict="steer" if result.verdict == "spillover" else "no-evidence",
             reason=result.reason if result.hiding is None else result.summary(),
             **zeros,
-            plan=pd.DataFrame(columns=["user", "action", "cost", "gain", "arm"]),
+            plan=pd.DataFrame(columns=[*who, "action", "cost", "gain", "arm"]),
             frontier=pd.DataFrame({"budget": budget * BUDGET_SHARES, **zeros}),
             checks=checks.assign(passed=result.verdict == "spillover"),
             spillover=result,
-            holdout=pd.DataFrame(columns=["user", "cluster", "arm", "today", "planned"]),
+            holdout=pd.DataFrame(columns=[*who, "cluster", "arm", "today", "planned"]),
             experiment=result.experiment,
             trial=None,
             notes=[*result.notes, *notes],
@@ -183,35 +208,36 @@ class Advisor:
             own_costs=own_costs,
         )
 
-    def _steer(
-        self, advice: Advice, near: Neighborhood, item: int, prices: Prices, free: Bools
-    ) -> Advice:
+    def _steer(self, advice: Advice, parts: list[Part], free: Bools) -> Advice:
         """Fill in an empty plan."""
-        (shown, cost), names = prices, self.records.users.names
         support, budgets = Support.of(self._examined.dose), advice.frontier["budget"].to_numpy()
-        forecast = Forecast(
-            self._fitted[0], near, item, Prices(shown, np.nan_to_num(cost)), support
-        )
+        forecast, records = Forecast(self._fitted[0], parts, support, advice.cap), self.records
+        shown, cost = forecast.shown, np.concatenate([part.prices.cost for part in parts])
+
+        def named(role: str) -> pd.DataFrame:
+            users = [getattr(part.near, role) for part in parts]
+            items = np.repeat(advice.items, [*map(len, users)]).astype(object)
+            return pd.DataFrame({"user": records.users.names[np.concatenate(users)], "item": items})
+
         plans = forecast.plans(budgets, free & ~np.isnan(cost))
         spent = forecast.planner.damage(plans).clip(max=budgets)  # it can be over by rounding alone
         curve = pd.DataFrame({"budget": budgets, "spent": spent}).join(forecast.extra_clicks(plans))
         changed = plans[CHOSEN] != shown
         reach = forecast.ties.effects[:, changed][forecast.supported]
         cluster, target_arm, change_arm = assign_arms(
-            reach, np.random.default_rng([self.seed, item])
+            reach, np.random.default_rng([self.seed, *(part.item for part in parts)])
         )
         chances = {"today": forecast.chances(shown), "planned": forecast.chances(plans[CHOSEN])}
-        holdout = pd.DataFrame({"user": names[near.targets], **chances})[forecast.supported]
+        holdout = named("targets").assign(**chances)[forecast.supported]
         holdout = holdout.assign(cluster=cluster, arm=target_arm)[reach.sum(axis=1) > 0]
         if holdout["cluster"].nunique() < 2:  # one coin cannot make a trial
             holdout, change_arm = holdout[:0], np.full(changed.sum(), "treat")
-        plan = {
-            "user": names[near.candidates[changed]],
-            "action": np.where(shown[changed], "withhold", "show"),
-            "cost": cost[changed],
-            "gain": forecast.credit(plans[CHOSEN])[changed],
-            "arm": change_arm,
-        }
+        plan = named("candidates")[changed].assign(
+            action=np.where(shown[changed], "withhold", "show"),
+            cost=cost[changed],
+            gain=forecast.credit(plans[CHOSEN])[changed],
+            arm=change_arm,
+        )
 
         reason, inside = advice.reason, forecast.supported
         finding = (
@@ -230,7 +256,7 @@ class Advisor:
             reason=reason,
             notes=[*advice.spillover.notes, *self._fitted[1]],
             **curve.iloc[CHOSEN].to_dict(),
-            plan=pd.DataFrame(plan).sort_values("gain", ascending=False, ignore_index=True),
+            plan=plan[advice.plan.columns].sort_values("gain", ascending=False, ignore_index=True),
             frontier=curve,
             checks=checks,
             holdout=holdout[advice.holdout.columns].reset_index(drop=True),

@@ -27,12 +27,14 @@ class Halves:
     half score it, and their spread stands for the uncertainty.
     """
 
-    def __init__(self, kind: type, records: Records, seed: int) -> None:
+    def __init__(self, kind: type, records: Records, seed: int, device: str) -> None:
         log, rng, self.fits = records.log, stream(seed, "halves"), []
         first = rng.random(len(log)) < 0.5
         for rows in [first, *(~first & (rng.random(len(log)) < 0.5) for _ in range(JUDGES))]:
             self.fits.append(
-                _fit(kind, replace(log, split=np.where(rows, log.split, TEST)), records, seed)
+                _fit(
+                    kind, replace(log, split=np.where(rows, log.split, TEST)), records, seed, device
+                )
             )
         self.own = self.fits[0].own
         self.fits[:1] *= JUDGES  # the first half of the draws plans
@@ -44,17 +46,17 @@ class Halves:
         return np.array([each.effect(edges, item) for each in self.fits])
 
 
-def fit_other(kind: type, records: Records, seed: int) -> Any:
+def fit_other(kind: type, records: Records, seed: int, device: str) -> Any:
     """A user's estimator, with draws."""
     if hasattr(kind, "own_draws") and hasattr(kind, "effect_draws"):
-        return _fit(kind, records.log, records, seed)
-    return Halves(kind, records, seed)
+        return _fit(kind, records.log, records, seed, device)
+    return Halves(kind, records, seed, device)
 
 
-def _fit(kind: type, log: Log, records: Records, seed: int) -> Any:
+def _fit(kind: type, log: Log, records: Records, seed: int, device: str) -> Any:
     held = (log.split == TRAIN) & (stream(seed, "halves", 1).random(len(log)) < 0.1)
     model, log = kind(), replace(log, split=np.where(held, VALIDATION, log.split))
-    model.fit(log.blind(), records.graph, seed=seed, device="cpu")
+    model.fit(log.blind(), records.graph, seed=seed, device=device)
     return model
 
 
@@ -73,7 +75,7 @@ def embeddings(
     return users, scores @ np.linalg.pinv(users[panel]).T
 
 
-def fit_model(records: Records, finding: Finding, seed: int) -> Bayes:
+def fit_model(records: Records, finding: Finding, seed: int, device: str) -> Bayes:
     """Fit to every row, controlling for the part of the dose that the test did not trust.
 
     A plan shows its targets the item afresh, so each covariate is 0 for such a row.
@@ -95,7 +97,7 @@ def fit_model(records: Records, finding: Finding, seed: int) -> Bayes:
     without = ["controls"] * (finding.design == REACTIVE)
     without += ["selection"]  # it can double the wait, and an experiment's exposures tell nothing
     sweeps = int(np.clip(ROW_SWEEPS / len(log), *SWEEPS))
-    model = Bayes(sweeps, without=without).fit(log, records.graph, seed=seed)
+    model = Bayes(sweeps, without=without).fit(log, records.graph, seed=seed, device=device)
     model.fitted["belief"][:] = 1  # whether there is spillover is for the test to say
     return model
 

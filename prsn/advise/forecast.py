@@ -1,5 +1,6 @@
 """Choosing plans with half of the posterior draws, and scoring them with the other half."""
 
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,7 +9,7 @@ from scipy.special import expit, ndtri
 
 from prsn.advise.inputs import Prices
 from prsn.arrays import Bools, Floats
-from prsn.solve.budget import ROUNDING, STEPS, flip_effects, frontier
+from prsn.solve.budget import ROUNDING, STEPS, best_plan, flip_effects, frontier
 from prsn.solve.neighborhood import Neighborhood
 from prsn.solve.problem import Problem
 
@@ -34,6 +35,14 @@ class Support(NamedTuple):
         return (self.low <= doses) & (doses <= self.high)
 
 
+class Part(NamedTuple):
+    """One item of a request."""
+
+    item: int
+    near: Neighborhood
+    prices: Prices
+
+
 class Forecast:
     """One steering problem for each posterior draw.
 
@@ -42,17 +51,30 @@ class Forecast:
     No gain is claimed for a target whose exposed neighbours today lie outside the `support`.
     """
 
-    def __init__(
-        self, model: Any, near: Neighborhood, item: int, prices: Prices, support: Support
-    ) -> None:
-        own, effect = model.own_draws(near.targets, item), model.effect_draws(near.edges, item)
-        self.shown, self.support, half = prices.shown, support, len(own) // 2
+    def __init__(self, model: Any, parts: list[Part], support: Support, cap: int | None) -> None:
+        def joined(owns: Iterable[Floats], effects: Iterable[Floats]) -> Problem:
+            problems = [
+                near.problem(own, effect, shown, np.nan_to_num(cost))
+                for (_, near, (shown, cost)), own, effect in zip(parts, owns, effects, strict=True)
+            ]
+            users = [part.near.candidates for part in parts]
+            return Problem.joined(problems, users, cap) if len(parts) > 1 else problems[0]
+
+        owns = [model.own_draws(near.targets, item) for item, near, _ in parts]
+        effects = [model.effect_draws(near.edges, item) for item, near, _ in parts]
         #: its logits count each target's exposed neighbours
-        self.ties = near.problem(np.zeros(len(near.targets)), np.ones(len(near.edges)), *prices)
+        self.ties = joined(
+            (np.zeros(own.shape[1]) for own in owns), (np.ones(e.shape[1]) for e in effects)
+        )
+        self.shown, self.support, half = self.ties.shown, support, len(owns[0]) // 2
         self.supported = support.holds(self.ties.logits(self.shown))
-        effect = effect * np.repeat(self.supported, near.degree)
-        self.planner = near.problem(own[:half].mean(axis=0), effect[:half].mean(axis=0), *prices)
-        self.draws = [near.problem(*draw, *prices) for draw in zip(own, effect, strict=True)]
+        counted = np.split(self.supported, np.cumsum([own.shape[1] for own in owns]))
+        for k, part in enumerate(parts):
+            effects[k] = effects[k] * np.repeat(counted[k], part.near.degree)
+        self.planner = joined(
+            *([each[:half].mean(axis=0) for each in term] for term in (owns, effects))
+        )
+        self.draws = [*map(joined, zip(*owns, strict=True), zip(*effects, strict=True))]
         self.judges = self.draws[half:]
         self._flips = [flip_effects(judge) for judge in self.judges]
 
@@ -63,10 +85,12 @@ class Forecast:
         """
         whole, free, tried = self.planner, free.copy(), [self.shown]
         for _ in range(ATTEMPTS):
-            base = whole.logits(self.shown & ~free)
-            problem = Problem(base, whole.effects[:, free], self.shown[free], whole.cost[free])
-            plans = np.tile(self.shown, (len(budgets), 1))
-            plans[:, free] = frontier(problem, budgets, steps=STEPS * len(budgets))
+            problem, plans = whole.only(free), np.tile(self.shown, (len(budgets), 1))
+            if problem.campaign:  # a search takes far longer, so only one gets the full effort
+                starts = [best_plan(problem, budgets[len(budgets) // 2])]
+                plans[:, free] = frontier(problem, budgets, starts=starts)
+            else:
+                plans[:, free] = frontier(problem, budgets, steps=STEPS * len(budgets))
             tried += map(self._trim, plans)
             dropped = (plans != tried[-len(budgets) :]).any(axis=0)
             if not dropped.any():

@@ -55,7 +55,7 @@ def analyse_holdout(
 
     Args:
         outcomes: The trial's log, with columns user, item and clicked.
-        plans: Results of `Advisor.plan`, or the folders they were written to. One for each item.
+        plans: Results of `Advisor.plan`, or their folders. No item may be in two of them.
         layout: Other column names, a separator or an encoding.
 
     Returns:
@@ -66,7 +66,7 @@ def analyse_holdout(
     if not parts:
         raise InputError("These plans offer no trial: they change nothing, or form one cluster.")
     trial = pd.concat(parts, ignore_index=True)
-    if trial["item"].nunique() < len(parts):
+    if trial["item"].nunique() < sum(part["item"].nunique() for part in parts):
         raise InputError("Give one plan for each item.")
     table = read_table(outcomes, "outcomes", ["user", "item", "clicked"], layout=layout)
     table = replace(table, cells=table.cells[table.text("clicked").str.strip() != ""])
@@ -106,11 +106,12 @@ def _freedom(sizes: pd.Series) -> float:
 
 def _targets(plan: Advice | Path | str) -> pd.DataFrame:
     if isinstance(plan, Advice):
-        return plan.holdout.assign(item=plan.item)
+        return plan.holdout.assign(item=plan.holdout.get("item", plan.item))
     try:
         report = json.loads((Path(plan) / "report.json").read_text(encoding="utf-8"))
         if report["format"] == FORMAT:
-            return pd.DataFrame(report["holdout"]).assign(item=report["item"])
+            holdout = pd.DataFrame(report["holdout"])
+            return holdout.assign(item=holdout.get("item", report["item"]))
     except (OSError, ValueError, KeyError, TypeError):
         pass
     raise InputError(f"{plan} has no report.json that this version of prsn steer wrote.")

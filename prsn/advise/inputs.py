@@ -21,7 +21,8 @@ from prsn.network.log import TEST, TRAIN, Log
 
 TIES = ["one-way", "mutual"]
 MAX_TRIPLES = 50_000_000  # pairs of a log row and a neighbour who was shown its item
-MAX_TARGETS = 10_000
+MAX_TARGETS = 10_000  # a user counts once for each item
+MAX_ITEMS = 200
 MAX_TARGET_EDGES = 500_000
 
 
@@ -148,7 +149,7 @@ def _merge(
         raise InputError(f"{rows.name} needs rows that were clicked and rows that were not.")
     if not shown.any():
         raise InputError(f"{rows.name} has no row in which the item was shown.")
-    times = rows.times("time") if "time" in rows else np.zeros(len(rows), np.int8)
+    times: np.ndarray = rows.times("time") if "time" in rows else np.zeros(len(rows), np.int8)
     row = number(number(users * n_items + items) * np.int64(len(rows)) + times)
     first = np.full(row.max() + 1, len(row), np.int32)
     np.minimum.at(first, row, np.arange(len(row), dtype=np.int32))
@@ -178,43 +179,68 @@ def _merge(
     return log, Coins(chance[first], number(cluster[first]))
 
 
-def read_targets(source: Source, records: Records, layout: Layout, counts: dict[str, int]) -> Ints:
-    """The distinct targets. Like the readers below, it adds what it notices to `counts`."""
-    table = read_table(source, "targets", ["user"], layout=layout)
-    targets = np.unique(records.users.positions(table.ids("user"), "the log or the edges"))
+def read_targets(
+    source: Source, item: str | None, records: Records, layout: Layout, counts: dict[str, int]
+) -> dict[int, Ints]:
+    """Each item's distinct targets. Like the readers below, it adds what it notices to `counts`."""
+    columns = ["user", "item"] if item is None else ["user"]
+    table = read_table(source, "targets", columns, layout=layout)
+    named = table.ids("item") if item is None else [item]
+    items = records.items.positions(named, "the log")
+    users = records.users.positions(table.ids("user"), "the log or the edges")
+    items, targets = np.divmod(np.unique(items * len(records.users) + users), len(records.users))
     degree = records.graph.degree[targets]
     if not 0 < len(targets) <= MAX_TARGETS or degree.sum() > MAX_TARGET_EDGES:
         raise InputError(
             f"{table.name} has {len(targets):,} targets with {degree.sum():,} edges. A plan takes "
             f"1 to {MAX_TARGETS:,} targets with at most {MAX_TARGET_EDGES:,} edges."
         )
+    if len(distinct := np.unique(items).tolist()) > MAX_ITEMS:
+        raise InputError(
+            f"{table.name} has {len(distinct):,} items, over the limit of {MAX_ITEMS}."
+        )
     counts["targets"] = len(targets)
     counts["repeated targets merged"] = len(table) - len(targets)
     counts["targets without neighbours"] = int(np.sum(degree == 0))
-    return targets
+    return {each: targets[items == each] for each in distinct}
 
 
 def read_prices(
-    source: Source, records: Records, candidates: Ints, layout: Layout, counts: dict[str, int]
-) -> Prices:
-    """A candidate is shown today only if the file says so."""
-    users, columns = records.users, (["user", "cost"], ["shown"])
+    source: Source,
+    records: Records,
+    candidates: dict[int, Ints],
+    campaign: bool,
+    layout: Layout,
+    counts: dict[str, int],
+) -> list[Prices]:
+    """For each item's candidates. A candidate is shown today only if the file says so.
+
+    In a campaign, a file without a column item holds for every item.
+    """
+    users, columns = records.users, (["user", "cost"], ["shown", *["item"] * campaign])
     table = read_table(source, "costs", *columns, layout=layout, elsewhere=records.columns)
+    keys = {name: table.ids(name) for name in ("user", "item") if name in table}
     shown = table.flags("shown") if "shown" in table else False
-    listed = pd.DataFrame(
-        {"user": table.ids("user"), "cost": table.numbers("cost"), "shown": shown}
-    )
+    listed = pd.DataFrame(keys | {"cost": table.numbers("cost"), "shown": shown})
     table.refuse("cost", listed["cost"] < 0, "a cost cannot be negative")
-    repeated = listed.duplicated("user")
+    repeated = listed.duplicated([*keys])
     table.refuse("user", repeated & ~listed.duplicated(), "an earlier row has other values")
-    found = listed[~repeated].set_index("user").reindex(users.names[candidates])
-    if len(found) and found["cost"].isna().all():
-        raise InputError(
-            f"{table.name} lists no neighbour of a target, such as {found.index[0]!r}."
-        )
-    counts["cost rows for unknown users ignored"] = int(np.sum(users.find(listed["user"]) < 0))
-    counts["neighbours without a cost left alone"] = int(found["cost"].isna().sum())
-    return Prices(found["shown"].eq(True).to_numpy(bool), found["cost"].to_numpy(float))
+    listed["user"] = users.find(listed["user"])
+    counts["cost rows for unknown users ignored"] = int(np.sum(listed["user"] < 0))
+    listed = listed[~repeated & (listed["user"] >= 0)].set_index("user")
+    items = records.items.find(listed["item"]) if "item" in keys else None
+    prices = []
+    for item, near in candidates.items():
+        found = (listed if items is None else listed[items == item]).reindex(near)
+        if len(found) and found["cost"].isna().all():
+            of = f" of the item {records.items.names[item]!r}" * campaign
+            first = users.names[near[0]]
+            raise InputError(f"{table.name} lists no neighbour of a target{of}, such as {first!r}.")
+        prices.append(Prices(found["shown"].eq(True).to_numpy(bool), found["cost"].to_numpy(float)))
+    counts["neighbours without a cost left alone"] = sum(
+        int(np.isnan(p.cost).sum()) for p in prices
+    )
+    return prices
 
 
 def read_protected(source: Source, users: Ids, layout: Layout, counts: dict[str, int]) -> Ints:

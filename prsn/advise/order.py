@@ -113,8 +113,8 @@ def _sums(sample: Sample) -> dict[str, Floats]:
     assert times is not None
     first = log.first_exposures == np.arange(len(log))
     stratum = np.digitize(np.bincount(log.pairs, log.shown), REPEATS).astype(np.int8)[log.pairs]
-    opinions = {LIKING: sample.tastes.liking, CLICK: np.float32(sample.regression().outcome)}
-    strata = stratum.max() + 1
+    opinions = {LIKING: sample.tastes.liking, CLICK: sample.regression().outcome.astype("f4")}
+    strata = int(stratum.max()) + 1
 
     def in_time(part: Log, rows: Ints) -> Floats:
         when, level, clicked = times[rows], stratum[rows], sample.ever_clicked[rows]
@@ -122,9 +122,8 @@ def _sums(sample: Sample) -> dict[str, Floats]:
         rank = _ranks(when, part.items * (len(REPEATS) + 1) + level, first[rows])
         # A row's place among those who ignored the item.
         earlier, later = _shares(part, when, by_time, 1 * clicked, 1)[:, 0]
-        places = rank, _ranks(when, 2 * part.items + clicked, first[rows])
-        places += ((earlier + 1 - later) / 2,)
-        return np.vstack([*places, *_shares(part, when, by_time, level, strata)])
+        among = _ranks(when, 2 * part.items + clicked, first[rows]), (earlier + 1 - later) / 2
+        return np.vstack([rank, *among, *_shares(part, when, by_time, level, strata)])
 
     rank, ignored_rank, place = (table := sample.by_items(in_time))[:3]
     before, after = np.split(table[3:], 2)

@@ -55,11 +55,12 @@ class Regression:
         controls: Sequence[Floats] = (),
         clusters: Sequence[Ints] = (),
     ) -> None:
-        self._levels, sizes = np.empty((len(outcome), len(effects)), np.uint32), []
-        for k, levels in enumerate(effects):
+        self._levels: tuple[Ints, ...] = ()
+        sizes: list[Ints] = []
+        for levels in effects:
             if levels.min(initial=0) < 0 or levels.max(initial=0) > 8 * len(levels):
                 levels = number(levels)
-            self._levels[:, k] = levels + np.int64(sum(map(len, sizes)))
+            self._levels += (levels.astype(np.uint32) + np.uint32(sum(map(len, sizes))),)
             sizes.append(np.bincount(levels))
         self._scale = diags_array(1 / np.concatenate(sizes).clip(1))
         self._basis: list[Floats] = []
@@ -79,7 +80,7 @@ class Regression:
             return product
 
         operator = LinearOperator(shape, normal, dtype=float)
-        fitted = cg(operator, sums, rtol=1e-8, atol=1e-9 * size, M=self._scale)[0]
+        fitted = cg(operator, sums, rtol=1e-7, atol=1e-9 * size, M=self._scale)[0]
         _subtract(levels, fitted, left, sums)
         for control in self._basis:
             left = daxpy(control, left, a=-(control @ left))
@@ -115,24 +116,24 @@ class Regression:
 
 
 @numba.njit(cache=True, nogil=True)
-def _subtract(levels: Ints, effects: Floats, column: Floats, sums: Floats) -> None:
+def _subtract(levels: tuple[Ints, ...], effects: Floats, column: Floats, sums: Floats) -> None:
     """Take each row's effects from the column, and add what is left to its levels' sums."""
-    for row in range(len(levels)):
-        for k in range(levels.shape[1]):
-            column[row] -= effects[levels[row, k]]
-        for k in range(levels.shape[1]):
-            sums[levels[row, k]] += column[row]
+    for row in range(len(levels[0])):
+        for k in range(len(levels)):
+            column[row] -= effects[levels[k][row]]
+        for k in range(len(levels)):
+            sums[levels[k][row]] += column[row]
 
 
 @numba.njit(cache=True, nogil=True)
-def _gram(levels: Ints, effects: Floats, product: Floats) -> None:
+def _gram(levels: tuple[Ints, ...], effects: Floats, product: Floats) -> None:
     """Add DᵀD effects, where D is the matrix of dummies."""
-    for row in range(len(levels)):
+    for row in range(len(levels[0])):
         total = 0.0
-        for k in range(levels.shape[1]):
-            total += effects[levels[row, k]]
-        for k in range(levels.shape[1]):
-            product[levels[row, k]] += total
+        for k in range(len(levels)):
+            total += effects[levels[k][row]]
+        for k in range(len(levels)):
+            product[levels[k][row]] += total
 
 
 def mean(totals: Floats, counts: Floats, groups: Ints) -> Slope:

@@ -18,6 +18,9 @@ from prsn.io.files import check_folder, csv_bytes, write_together
 FORMAT = 1
 POLICY = b"default-src 'none'; style-src 'unsafe-inline'"  # every page of ours declares it
 
+#: what a folder is about: an item, a campaign's items (any, if none is listed), or only spillover
+type Subject = str | list[str] | None
+
 
 def render(template: str, result: Any) -> str:
     """A page that loads nothing else. Every value in it is escaped."""
@@ -28,15 +31,18 @@ def render(template: str, result: Any) -> str:
     return pages.get_template(template).render(vars(result), result=result, ticks=_ticks)
 
 
-def check_report_folder(out: Path, item: str | None, inputs: Iterable[object] = ()) -> None:
-    """Allow replacing only an earlier plan for this item or, without one, a spillover report.
+def check_report_folder(out: Path, item: Subject, inputs: Iterable[object] = ()) -> None:
+    """Allow replacing only an earlier plan for these items or, without one, a spillover report.
 
     An experiment.csv that has been edited holds someone's outcomes, and stays.
     """
     names = ["report.json", "report.html", "experiment.csv", *["plan.csv"] * (item is not None)]
 
     def earlier(report: dict[str, Any]) -> list[str]:
-        if report.get("item") != item or ("hiding" if item is None else "plan") not in report:
+        subject = report.get("item") or report.get("items")
+        if (subject != item and not (item == [] and isinstance(subject, list))) or (
+            "hiding" if item is None else "plan"
+        ) not in report:
             return []
         page, experiment = (_read(out / name) for name in names[1:3])
         intact = POLICY in page, report.get("experiment_sha256") == _checksum(experiment)
@@ -45,7 +51,7 @@ def check_report_folder(out: Path, item: str | None, inputs: Iterable[object] = 
     check_folder(out, names, inputs, earlier)
 
 
-def write_report(out: Path, result: Any, item: str | None, **tables: pd.DataFrame) -> None:
+def write_report(out: Path, result: Any, item: Subject, **tables: pd.DataFrame) -> None:
     """Write every file of `result`, or leave the earlier ones."""
     check_report_folder(out, item)
     contents = {out / f"{name}.csv": csv_bytes(table) for name, table in tables.items()}

@@ -54,7 +54,7 @@ class Sample:
     def _find_friends(self) -> Iterator[tuple[Ints, Ints, Ints, Bools, Bools]]:
         """For a few items at a time: their rows, and `Friends` with positions among those rows."""
         log = self.log
-        work = self.friends.degree @ np.bincount(log.users, minlength=log.n_users)
+        work = int(self.friends.degree @ np.bincount(log.users, minlength=log.n_users))
         for part in log.by_items(max(1, int(CHUNK * len(log) / max(work, 1)))):
             at, sources, edges = find_triples(log.users[part], log.items[part], self.friends)
             sources = log.first_exposures[part][sources]

@@ -18,7 +18,7 @@ Datasets = Annotated[str | None, Option("--dataset", help="Names or folders, wit
 Methods = Annotated[str | None, Option(help="Methods, such as nirec,oracle,mine.py:MyMethod.")]
 Sizes = Annotated[str | None, Option(help="Group sizes, such as 1,50.")]
 Items = Annotated[int | None, Option(help="Steer only the first N groups.")]
-WorldName = Annotated[str | None, Option(help="A stress world, or your own as file.py:Class.")]
+WorldName = Annotated[str | None, Option(help="A world's name, or your own as file.py:Class.")]
 Jobs = Annotated[int, Option(help="Processes that run cells at once.")]
 
 
@@ -54,7 +54,7 @@ def replay(
 
 def run(
     experiment: Annotated[
-        str, Argument(help="rq1, rq2, rq3, rq4, paper, sensitivity, stress or dccf.")
+        str, Argument(help="rq1, rq2, rq3, rq4, paper, sensitivity, stress, hops, rounds or dccf.")
     ],
     out: Out,
     datasets: Datasets = None,

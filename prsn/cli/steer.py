@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from prsn.cli.options import Columns, Encoding, Header, Separator, layout
+from prsn.cli.options import Columns, Device, Encoding, Header, Separator, layout
 from prsn.errors import InputError
 
 if TYPE_CHECKING:
@@ -44,30 +44,35 @@ def spillover(
 def steer(
     log: Log,
     edges: Edges,
-    item: Annotated[list[str], Option(help="The item's id in the log.")],
-    targets: Annotated[Path, Option(help="Column user: the people who should click.")],
+    targets: Annotated[Path, Option(help="Who should click: column user, and item in a campaign.")],
     budget: Annotated[float, Option(help="The most that the changes may cost in all.")],
     out: Annotated[Path, Option(help="The folder for plan.csv, report.json and report.html.")],
+    item: Annotated[list[str] | None, Option(help="The item's id. Omit it for a campaign.")] = None,
+    cap: Annotated[int | None, Option(help="The most changes for one neighbour.")] = None,
     costs: Annotated[Path | None, Option(help="Columns user, cost and, optionally, shown.")] = None,
     protect: Annotated[Path | None, Option(help="Column user: people not to touch.")] = None,
     ties: Ties = None,
     model: Annotated[Path | None, Option(help="Save the fit here, or reuse it.")] = None,
     seed: Annotated[int, Option(help="Fixes every random choice.")] = 0,
+    device: Device = "cpu",
     columns: Columns = None,
     separator: Separator = None,
     encoding: Encoding = None,
     header: Header = None,
 ) -> None:
-    """Plan whom to show an item to, from your own exposure log and graph."""
+    """Plan whom to show an item or a campaign's items to, from your own exposure log and graph."""
     from prsn.advise.advisor import Advisor
     from prsn.advise.report import check_report_folder
 
-    if len(item) > 1:
-        raise InputError("Give --item once. For another item, run again with another --out.")
-    check_report_folder(out, item[0], [log, edges, targets, costs, protect, model])
+    one = item[0] if item else None
+    if len(item or ()) > 1:
+        raise InputError("Give --item once, or leave it out and list the items in --targets.")
+    check_report_folder(
+        out, [] if one is None else one, [log, edges, targets, costs, protect, model]
+    )
     files = layout(COLUMNS, columns, separator=separator, encoding=encoding, header=header)
-    advisor = Advisor(log, edges, ties=ties, model=model, layout=files, seed=seed)
-    _finish(advisor.plan(item[0], targets, budget, costs=costs, protect=protect), out)
+    advisor = Advisor(log, edges, ties=ties, model=model, layout=files, seed=seed, device=device)
+    _finish(advisor.plan(one, targets, budget, costs=costs, protect=protect, cap=cap), out)
 
 
 def _finish(result: "Advice | Spillover", out: Path) -> None:
@@ -84,7 +89,7 @@ def _finish(result: "Advice | Spillover", out: Path) -> None:
 def holdout(
     outcomes: Annotated[Path, Argument(help="The trial's log: columns user, item and clicked.")],
     plans: Annotated[
-        list[Path], Argument(help="Folders written by prsn steer, one for each item.")
+        list[Path], Argument(help="Folders written by prsn steer, for different items.")
     ],
     columns: Columns = None,
     separator: Separator = None,

@@ -19,7 +19,8 @@ type Step = Callable[..., Any]
 
 # Formulas allocate nothing, so they can do without the counting of references, which stops SIMD.
 OPTIONS: dict[str, Any] = dict(fastmath=True, error_model="numpy", _nrt=False)
-ZERO, HALF, ONE = np.float32([0, 0.5, 1])  # numba widens a float32 that meets a plain number
+# numba widens a float32 that meets a plain number.
+ZERO, HALF, ONE = np.float32(0), np.float32(0.5), np.float32(1)
 WIDTH = 8  # the columns of x and y come in groups of this many, one for each SIMD lane
 SERIES = tuple(np.cumprod([1, *(1 / (64 * k) for k in range(1, 7))]).astype(np.float32))
 

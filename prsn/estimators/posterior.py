@@ -90,17 +90,18 @@ class Posterior:
         left_out = without if trained[~alone].any() else [*without, "neighbors"]
         held = {name for part in left_out for name in PARTS[part]}
         self.prior_scale = self.put(
-            np.float32([v * (k not in held) for k, v in self.priors.items()])
+            np.array([v * (k not in held) for k, v in self.priors.items()], "f4")
         )
         self.rank, width = rank, -(-(rank + 2) // WIDTH) * WIDTH
-        self.used = self.put(np.float32([k <= rank or k == width - 1 for k in range(width)]))
+        self.used = self.put(np.array([k <= rank or k == width - 1 for k in range(width)], "f4"))
         self.nothing = self.put(np.zeros(max(len(each.users) for each in rows.blocks), np.float32))
         sizes = [len(self.priors), len(rows.blocks[0].controls), width]
         sizes += [(width - 1) * bool(self.decoys), len(rows.shear) + self.timed]
         self.shapes: list[tuple[int, ...]] = [(n,) for n in (*sizes, log.n_items * self.timed)]
         self.shapes += [(log.n_users, width), (log.n_items, width - 1)]
         self.cuts = np.cumsum([0, *map(np.prod, self.shapes)]).tolist()
-        self._chances = [0.0] * len(self.blocks)
+        self._chances: list[Array] = [0.0] * len(self.blocks)
+        self._logits = self._chances.copy()
         self._pool = ThreadPoolExecutor(LANES - 1)
 
     def put(self, array: Any) -> Array:
@@ -158,7 +159,7 @@ class Posterior:
         if len(pulls):
             by_trait = pulls[1:] * self.used[1:-1]
             pulled[:, 1:-1], pulled[:, -1] = items[:, :-1] * by_trait, pulls[0] - ln(DECOYS)
-        self._last, self._logits = (users, items, scales, terms), [*self.blocks]
+        self._last = users, items, scales, terms
         slopes = [d_users, xp.zeros_like(pulled), xp.zeros_like(shared), *d]
         self._add_slopes(users, terms, pulled, slopes)
         d_pulled, d_own = slopes[1:3]
@@ -244,5 +245,5 @@ def _mixed(log: Log, rows: Array, size: int) -> list[tuple[Array, ...]]:
     rng, users, items = np.random.default_rng(0), log.users[rows], log.items[rows]
     users = np.concatenate([users, *(rng.permutation(users) for _ in range(DECOYS))])
     real, judged = np.arange(len(users)) < len(rows), np.ones(len(users), bool)
-    pairs = np.uint32(users), np.uint32(np.tile(items, 1 + DECOYS)), real, judged
+    pairs = users.astype("u4"), np.tile(items, 1 + DECOYS).astype("u4"), real, judged
     return [tuple(each[k : k + size] for each in pairs) for k in range(0, len(users), size)]

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from prsn.arrays import Floats
+from prsn.beyond.worlds import VARIANTS
 from prsn.harness.datasets import NAMES, Dataset
 from prsn.harness.evaluate import Task
 from prsn.harness.methods import ESTIMATORS, estimator_class
@@ -38,7 +39,7 @@ def check_method(method: Plugin) -> pd.DataFrame:
     named = isinstance(method, str)
     if isinstance(method, Dataset | Path) or method in NAMES or (named and Path(method).is_dir()):
         rules = _dataset_rules(method)
-    elif named and method in WORLDS:
+    elif named and method in WORLDS | VARIANTS:
         rules = _world_rules(method)
     else:
         part = estimator_class(method) if named and method in ESTIMATORS else load(method)

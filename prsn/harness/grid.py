@@ -12,7 +12,14 @@ from tqdm import tqdm
 
 from prsn.errors import InputError, require_seed
 from prsn.harness.datasets import Dataset, open_dataset
-from prsn.harness.methods import estimator_class, estimator_of, fingerprints, inherit, model_of
+from prsn.harness.methods import (
+    METHODS,
+    estimator_class,
+    estimator_of,
+    fingerprints,
+    inherit,
+    model_of,
+)
 from prsn.harness.record import RECIPE, digest, open_record
 from prsn.harness.study import Study
 from prsn.io.files import write_frame, write_json
@@ -70,7 +77,11 @@ class Grid:
         return kind(data, seed, progress=self.progress and self.jobs == 1, **parts | changed)
 
     def describe(
-        self, experiment: str, datasets: Mapping[str, Dataset], methods: Sequence[Plugin] = ()
+        self,
+        experiment: str,
+        datasets: Mapping[str, Dataset],
+        methods: Sequence[Plugin] = (),
+        names: Sequence[Plugin] = METHODS,
     ) -> dict[str, Any]:
         """Check a run's parts, and identify each by its data, code and settings."""
         if isinstance(self.world, World):
@@ -78,7 +89,7 @@ class Grid:
         settings: dict[str, Any] = dict(
             experiment=experiment, datasets=list(datasets), recipe=RECIPE
         )
-        settings |= dict(methods=fingerprints(methods), data={}, tuned={}, tuning={})
+        settings |= dict(methods=fingerprints(methods, names), data={}, tuned={}, tuning={})
         for name, part in {"world": self.world, "solver": self.solver}.items():
             settings[name] = part and {name_of(part): fingerprint(part)}
         estimators = {name_of(each): each for each in map(estimator_of, methods) if each}

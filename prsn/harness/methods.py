@@ -4,34 +4,41 @@ import inspect
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from prsn import estimators
+from prsn import beyond, estimators
 from prsn.errors import InputError, require_known
 from prsn.io.plugins import Plugin, fingerprint, name_of
 from prsn.network.protocols import load_estimator
 
 Settings = dict[str, Any]
 ESTIMATORS = {
-    name.lower(): name for name in ["MF", "DiffNet", "LightGCN", "NIRec", "Bayes", "Counts"]
+    name.lower(): (room, name)
+    for room, names in [
+        (estimators, "MF DiffNet LightGCN NIRec Bayes Counts"),
+        (beyond, "Hops GNN"),
+    ]
+    for name in names.split()
 }
 MODELS = ["mf", "diffnet", "lightgcn", "nirec"]  # the paper's, which are tuned
 BASELINES = [f"{how}-{model}" for model in MODELS if model != "nirec" for how in ("direct", "sim")]
 PAPER_METHODS = ["none", "random", *BASELINES, "nirec", "oracle"]
-METHODS = [*PAPER_METHODS, "bayes", "counts"]
+METHODS = [*PAPER_METHODS, "bayes", "counts", "hops", "gnn"]
+# Methods that have another name than their estimator, or none.
+FITTED_BY = {name: name.partition("-")[2] for name in BASELINES} | {"uplift": "mf"}
+FITTED_BY |= dict.fromkeys(["repeat", "fixed", "adaptive"], "bayes")
+FITTED_BY |= dict.fromkeys(["none", "random", "degree", "oracle"], "")
 
 
 def estimator_class(estimator: Plugin) -> Any:
     """The class behind one of our names, or a user's own."""
     if isinstance(estimator, str) and ":" not in estimator:
         require_known("estimator", estimator, [*ESTIMATORS, "file.py:Class"])
-        return getattr(estimators, ESTIMATORS[estimator])
+        return getattr(*ESTIMATORS[estimator])
     return load_estimator(estimator)
 
 
 def estimator_of(method: Plugin) -> Plugin:
     """The estimator that a method fits, or None."""
-    if method in ("none", "random", "oracle"):
-        return None
-    return method.partition("-")[2] if method in BASELINES else method
+    return FITTED_BY.get(method, method) or None
 
 
 def fingerprints(methods: Sequence[Plugin], known: Sequence[str] = METHODS) -> dict[str, str]:

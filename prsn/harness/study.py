@@ -7,6 +7,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from prsn.beyond.worlds import VARIANTS
 from prsn.errors import InputError
 from prsn.estimators.direct import Direct
 from prsn.harness.datasets import PENALTIES, RELEASE, TUNING_SEED, Dataset, Public, open_dataset
@@ -49,7 +50,7 @@ class Study:
             ratings.
         device: Where torch models train.
         progress: Show progress bars.
-        world: A subclass of `World`, ``"file.py:Class"`` or a stress world's name, to be made
+        world: A subclass of `World`, ``"file.py:Class"`` or a world's name, to be made
             from the dataset's embeddings. Or a `World` that is already made.
         log: Takes the place of the drawn log.
         experience: Takes the place of the trained LightGCN's lists, from which costs follow.
@@ -98,7 +99,7 @@ class Study:
         self.solver = load_solver(solver) if solver else greedy
         self._kind = None if isinstance(world, World) else world
         if self._kind:
-            load_world(world)
+            load_world(world, VARIANTS)
         given = {"_base": None if self._kind else world, "log": log, "experience": experience}
         vars(self).update({name: part for name, part in given.items() if part is not None})
         self._fitted: dict[Plugin, Any] = {}
@@ -197,7 +198,7 @@ class Study:
     def loss(self, estimator: Plugin, settings: Settings) -> float:
         """The cross-entropy of such a fit on the validation rows."""
         model = self.train(estimator, settings)
-        if estimator in MODELS:  # training has measured it already
+        if estimator in [*MODELS, "gnn"]:  # training has measured it already
             return model.history["validation"].min()
         return validation_loss(model, self.log, self.graph)
 
@@ -208,7 +209,8 @@ class Study:
     @cached_property
     def _scenario(self) -> Scenario:
         size = len(self.data.ratings), self.shares
-        return scenario(self._kind, self._base, *size, seed=self.seed, sampled=self.sampled)
+        kind = load_world(self._kind, VARIANTS)
+        return scenario(kind, self._base, *size, seed=self.seed, sampled=self.sampled)
 
     def _retuned(self, estimator: Plugin, start: Settings) -> Settings:
         """For a changed world: double or halve the decay while the loss on another log falls."""

@@ -5,6 +5,7 @@ from prsn._exports import exports
 __all__, __getattr__, __dir__ = exports(
     __name__,
     {
+        "beyond_runs": "hops_test rounds_test",
         "dccf_case": "BASE",
         "dccf_claims": "DECONFOUNDED dccf_ledger read_results",
         "dccf_report": "plot_comparison plot_sweep score_table",

@@ -1,6 +1,7 @@
 """Every experiment of both papers, under one name each."""
 
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,7 @@ from prsn.errors import InputError, require_known
 from prsn.harness.datasets import RELEASE
 from prsn.harness.grid import Grid
 from prsn.harness.tuning import TRIALS, tune_estimators
+from prsn.papers.beyond_runs import run_beyond
 from prsn.papers.dccf_runs import run_dccf, tune_dccf
 from prsn.papers.questions import EXPERIMENTS, run_paper
 from prsn.papers.stress import run_stress
@@ -19,7 +21,7 @@ def run(experiment: str, out: Path | str, **options: Any) -> pd.DataFrame:
     """Run an experiment, or resume it if the same call was stopped.
 
     Args:
-        experiment: rq1, rq2, rq3, rq4, paper, sensitivity, stress or dccf.
+        experiment: rq1, rq2, rq3, rq4, paper, sensitivity, stress, hops, rounds or dccf.
         out: A new or empty folder for the results.
         **options: Lists of `datasets` (names, folders or `Dataset` objects), `seeds`, `methods`
             (names or classes) and `group_sizes`; the most `items` to steer; the `device`; how many
@@ -31,7 +33,8 @@ def run(experiment: str, out: Path | str, **options: Any) -> pd.DataFrame:
     >>> prsn.run("rq1", "out", datasets="village", methods=["oracle"], items=2).group_size.tolist()
     [1, 25, 50, 75]
     """
-    others = {"stress": run_stress, "dccf": run_dccf}
+    others: dict[str, Any] = {"stress": run_stress, "dccf": run_dccf}
+    others |= {name: partial(run_beyond, experiment=name) for name in ("hops", "rounds")}
     require_known("experiment", experiment, [*EXPERIMENTS, *others])
     grid = Grid(Path(out), **options)
     return others[experiment](grid) if experiment in others else run_paper(grid, experiment)

@@ -1,6 +1,7 @@
 """Steering in worlds that break the paper's assumptions: what was claimed, and what happened."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,7 +12,7 @@ from prsn.estimators.direct import Direct
 from prsn.harness.datasets import RELEASE
 from prsn.harness.evaluate import Task
 from prsn.harness.grid import Grid
-from prsn.harness.methods import BASELINES
+from prsn.harness.methods import BASELINES, METHODS
 from prsn.harness.results import within
 from prsn.harness.study import Study
 from prsn.io.plugins import Plugin, name_of
@@ -38,28 +39,43 @@ def stress_test(study: Study, methods: Sequence[Plugin], groups: list[Group]) ->
 
 
 def run_stress(grid: Grid) -> pd.DataFrame:
-    """Run `stress_test` in every world, or in the grid's own. Write summary.csv and return it.
+    """Run `stress_test` in every world, or in the grid's own, on 300 groups by default."""
+    return run_in_worlds(grid, "stress", stress_test, STRESS_METHODS, [*WORLDS], 300)
 
-    By default: Ciao, seed 0, `STRESS_METHODS`, and 300 groups of 50.
+
+def run_in_worlds(
+    grid: Grid,
+    experiment: str,
+    test: Callable[[Study, Sequence[Plugin], list[Group]], pd.DataFrame],
+    methods: Sequence[Plugin],
+    worlds: list[str],
+    items: int,
+    **changed: Any,
+) -> pd.DataFrame:
+    """Apply a test to a study of each world. Write summary.csv and return it.
+
+    The grid's filters replace the defaults: Ciao, seed 0, groups of 50, and those given here.
     """
-    datasets, methods = grid.open_datasets(["ciao"]), grid.methods or STRESS_METHODS
-    seeds, sizes, items = grid.seeds or [0], grid.group_sizes or [50], grid.items or 300
+    datasets, known = grid.open_datasets(["ciao"]), [*METHODS, *methods]
+    methods, items = grid.methods or methods, grid.items or items
+    seeds, sizes = grid.seeds or [0], grid.group_sizes or [50]
     if RELEASE in datasets:
-        raise InputError(f"{RELEASE} is one fixed world. Use the dataset ciao for stress.")
-    settings = grid.describe("stress", datasets, methods)
+        raise InputError(f"{RELEASE} is one fixed world. Use the dataset ciao for {experiment}.")
+    settings = grid.describe(experiment, datasets, methods, known)
     settings |= dict(seeds=seeds, group_sizes=sizes, items=items)
 
     def compute(dataset: str, world: str, seed: int) -> pd.DataFrame:
-        study, frames = grid.study(datasets[dataset], seed, world=grid.world or world), []
+        study = grid.study(datasets[dataset], seed, world=grid.world or world, **changed)
+        frames = []
         for size in sizes:
             if not (groups := study.groups(size, items=items)):
                 raise InputError(f"No item of {dataset} has a group of {size}.")
             keys = dict(dataset=dataset, world=world, seed=seed, group_size=size)
-            frame = stress_test(study, methods, groups).reset_index().assign(**keys)
-            frames.append(frame[[*keys, "method", *STRESS_MEASURES]])
+            frame = test(study, methods, groups).reset_index()
+            frames.append(frame.assign(**keys)[[*keys, *frame]])
         return pd.concat(frames)
 
-    worlds = settings["world"] or WORLDS
+    worlds = settings["world"] or worlds
     cells = [dict(dataset=d, world=w, seed=s) for d in datasets for w in worlds for s in seeds]
     return grid.table(compute, cells, settings)
 

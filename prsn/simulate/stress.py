@@ -1,5 +1,6 @@
 """Worlds that break the paper's assumptions, one at a time."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -130,11 +131,11 @@ class Scenario(NamedTuple):
     log: Log
 
 
-def load_world(kind: Plugin) -> type[World]:
-    """The class behind one of `WORLDS`, or a user's own."""
+def load_world(kind: Plugin, others: Mapping[str, type[World]] = {}) -> type[World]:
+    """The class behind one of `WORLDS` or of the `others`, or a user's own."""
     if isinstance(kind, str) and ":" not in kind:
-        require_known("world", kind, [*WORLDS, "file.py:Class"])
-        return WORLDS[kind][0]
+        require_known("world", kind, [*WORLDS, *others, "file.py:Class"])
+        return others.get(kind) or WORLDS[kind][0]
     if not (isinstance(found := load(kind), type) and issubclass(found, World)):
         raise InputError(f"The world {name_of(kind)} must be a subclass of prsn.World.")
     return found

@@ -5,6 +5,7 @@ from prsn._exports import exports
 __all__, __getattr__, __dir__ = exports(
     __name__,
     {
+        "budget": "split_evenly",
         "exact": "envelope",
         "greedy": "GAMMAS",
         "neighborhood": "Neighborhood silence",

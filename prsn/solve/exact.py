@@ -124,9 +124,14 @@ def _solve(
     headroom = sparse.csr_array((problem.logits(problem.shown) - floor_x)[:, None])
     affordable = problem.cost <= budget
     share = np.where(affordable, problem.cost, 0) / (budget or 1)
+    spending = sparse.csr_array(share[None])
+    if problem.campaign:
+        users, _, cap = problem.campaign
+        changed = sparse.csr_array((np.ones(len(users)), (users, np.arange(len(users)))))
+        spending = sparse.vstack([spending, changed[changed.sum(axis=1) > cap] / cap])
     rows = sparse.block_array(  # each row is at most 0
         [
-            [sparse.csr_array(share[None]), None, None, sparse.csr_array([[-1.0]])],
+            [spending, None, None, sparse.csr_array(-np.ones((spending.shape[0], 1)))],
             [-changes, climbed, None, -headroom],
             [None, -segments[convex], gates, None],
             [None, segments[gated], -gates[gate[gated]], None],

@@ -9,12 +9,14 @@ from functools import partial
 from pathlib import Path
 
 import prsn
+from prsn.beyond import VARIANTS
 from prsn.harness.figures import plot_curves
 from prsn.harness.record import SHIPPED
 from prsn.harness.style import new_figure, save_figure, use_theme
 
 FIVE, THREE = [0, 1, 2, 3, 4], [0, 1, 2]
 SMALLER = ["ciao", "filmtrust"]
+OURS, PLANNERS = ["bayes", "hops", "oracle"], ["repeat", "fixed", "adaptive"]
 RUNS = {
     "replay": prsn.replay,
     "prsn/paper": partial(prsn.run, "paper", datasets=SMALLER, seeds=FIVE),
@@ -28,6 +30,17 @@ RUNS = {
         prsn.run, "rq1", datasets=["ciao-release"], seeds=FIVE, methods=["bayes"], group_sizes=[50]
     ),
     "stress": partial(prsn.run, "stress", seeds=THREE),
+    "hops/main": partial(prsn.run, "hops", seeds=FIVE),
+    "rounds/main": partial(prsn.run, "rounds", seeds=FIVE),
+    **{
+        f"hops/{world}": partial(prsn.run, "hops", seeds=THREE, methods=OURS, world=world)
+        for world in ["two-hop", *(name for name in VARIANTS if name.startswith("cascade-"))]
+    },
+    **{
+        f"rounds/{world}": partial(prsn.run, "rounds", seeds=THREE, methods=PLANNERS, world=world)
+        for world in VARIANTS
+        if world.startswith("rounds-")
+    },
     "sampled": partial(
         prsn.run,
         "stress",

@@ -22,7 +22,7 @@ class Tastes:
     def __init__(self, log: Log) -> None:
         rng, known = np.random.default_rng(0), log.split == TRAIN
         self.log, fold = log, rng.integers(FOLDS, size=len(log)).astype(np.int8)[log.pairs]
-        clicks = np.float32(log.clicks - log.clicks[known].mean())
+        clicks = (log.clicks - log.clicks[known].mean()).astype(np.float32)
         self.factors = [self._fit(clicks, known & (fold != k), rng) for k in range(FOLDS)]
 
         def terms() -> Iterator[tuple[Ints, Floats]]:
@@ -31,7 +31,7 @@ class Tastes:
                 for part in (rows[span] for span in blocks(len(rows), 2 + RANK)):
                     yield part, x.take(log.users[part], 0) * y.take(log.items[part], 0)
 
-        moments = sum((t.T * known[rows]) @ np.c_[t, clicks[rows]] for rows, t in terms())
+        moments = np.sum([(t.T * known[r]) @ np.c_[t, clicks[r]] for r, t in terms()], axis=0)
         self.weights = np.linalg.lstsq(moments[:, :-1], moments[:, -1], 1e-14)[0].clip(0)
         self.liking = np.empty(len(log), np.float32)  #: of each row, about 0 on average
         for rows, values in terms():

@@ -15,7 +15,8 @@ from prsn.solve.problem import Problem
 
 # A log of one round says nothing about dynamics, so each is taken to lie anywhere from 0 to 1.
 GUESS, LEVELS, SHIFT_SPREAD = Dynamics(0.5, 0.5, 0.5), (1 / 6, 1 / 2, 5 / 6), 12**-0.5
-OPTIMISM = 0.5  # standard deviations that are added to an effect in the first round
+OPTIMISM = 0.15  # standard deviations that are added to an effect in the first round
+PACE = 0.25  # the most of the remaining budget that one round spends, until few rounds are left
 STEPS = 20
 
 
@@ -82,8 +83,8 @@ class Belief:
 class Planner:
     """The method `adaptive`, to be given to `play`. It never spends more than the budget in all.
 
-    It explores by optimism: while there is time to learn, a doubtful effect counts as a little
-    better than its mean.
+    While there is time to learn, it holds money back, and explores: a doubtful effect counts as a
+    little better than its mean.
     """
 
     prior: Belief
@@ -97,4 +98,5 @@ class Planner:
         effects = mean.effects + belief.effect_spread * np.where(mean.shown, -hope, hope)
         left = max(0, self.budget - float(mean.damage(plans).sum()))
         hopeful = replace(mean, effects=effects.tocsr())
-        return schedule(hopeful, belief.dynamics, left, plans, clicks, self.rounds)[0]
+        first = left * max(PACE, 1 / (self.rounds - len(plans)))
+        return schedule(hopeful, belief.dynamics, left, plans, clicks, self.rounds, first)[0]

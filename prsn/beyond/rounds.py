@@ -8,6 +8,7 @@ from scipy.special import expit
 
 from prsn.arrays import Bools, Floats
 from prsn.beyond.climb import climb
+from prsn.solve.budget import ROUNDING
 from prsn.solve.problem import Problem
 
 ROUNDS, AFTER = 10, 10  # rounds of steering, and later ones in which clicks are scored
@@ -79,10 +80,12 @@ def schedule(
     past: Bools | None = None,
     clicks: Bools | None = None,
     rounds: int = ROUNDS,
+    first: float = np.inf,
 ) -> Bools:
     """Plans for the rounds that remain after the `past` ones, in which there were these `clicks`.
 
-    Flips, each of one candidate in one round, are taken by their lasting gain per cost.
+    Flips, each of one candidate in one round, are taken by their lasting gain per cost. Those
+    of the next round may cost `first` at most.
     """
     done, ties = 0 if past is None else len(past), problem.effects.tocoo()
     plans, steered = np.tile(problem.shown, (rounds + AFTER, 1)), slice(done, rounds)
@@ -112,6 +115,8 @@ def schedule(
         direct = np.bincount(cells, rise.ravel(), flips.size).reshape(flips.shape)
         used = dynamics.doses(plans) * (by_candidate @ worth.T).T
         tired = (used.sum(axis=0) - np.cumsum(used, axis=0))[steered]  # showings after this one
-        return direct + (dynamics.fresh**way - 1) * tired
+        gain = direct + (dynamics.fresh**way - 1) * tired
+        gain[0] *= problem.cost <= first * ROUNDING - problem.cost @ flips[0]
+        return gain
 
     return problem.shown ^ climb(gains, np.tile(problem.cost, (rounds - done, 1)), budget)

@@ -79,8 +79,7 @@ def _varied(kind: type, name: str, **changed: Any) -> dict[str, type]:
 VARIANTS: dict[str, type] = {"cascade": Cascade, "averaging": Averaging, "rounds": Rounds}
 for _share in (0.25, 1):
     VARIANTS |= _varied(Cascade, f"cascade-share-{_share}", share=_share)
-for _hops in (2, 5):
-    VARIANTS |= _varied(Cascade, f"cascade-hops-{_hops}", hops=_hops)
+VARIANTS |= _varied(Cascade, "cascade-hops-5", hops=5)
 for _key, _values in dict(keep=(0.2, 0.8), fresh=(0.2, 0.9), shift=(0.1, 0.5)).items():
     for _value in _values:
         _changed = Rounds.dynamics._replace(**{_key: _value})

@@ -114,9 +114,10 @@ class Bayes:
     def effect_draws(self, edges: Ints, item: int) -> Floats:
         """Draws of `effect` for the `edges` and the `item`, in the order of `own_draws`."""
         shared, neighbors = self.shared, self.fitted["neighbors"][edges]
+        neighbors, which = np.unique(neighbors, return_inverse=True)
         message = shared["lift"] + shared["strength"] * self._taste(neighbors, item)
         tie = np.exp(-np.outer(self.fitted["log_degree"][edges], shared["power"]))
-        return (self.belief * tie * self.fitted["voices"][neighbors] * message).T
+        return (tie * (self.belief * self.fitted["voices"][neighbors] * message)[which]).T
 
     def own(self, users: Ints, item: int) -> Floats:
         """The mean of `own_draws`, shrunk to allow for their spread (see `confidence`)."""

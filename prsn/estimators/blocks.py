@@ -60,7 +60,8 @@ class Blocks:
         self.log_degree = np.log(np.maximum(graph.degree, 1), dtype=np.float32)
         self._share = 1 / np.sqrt(np.maximum(friends.degree, 1), dtype=np.float32)
         self._when = mid_ranks(log.times) if self.timed else None
-        self.dose, self.blocks, orders = np.zeros(len(log), np.int32), [], []
+        self.dose, orders = np.zeros(len(log), np.int32), []
+        self.blocks: list[Block] = []
         blocks = log.item_blocks(size)
         for rows in log.by_items(max(size, PART_ROWS)):
             block = blocks[log.items[rows]]
@@ -73,7 +74,7 @@ class Blocks:
         heard = self.log_degree[log.users] @ self.dose.astype(float) / max(self.dose.sum(), 1)
         self.log_degree -= heard
         controls, centre = (
-            sum(getattr(each, name).sum(axis=1, dtype=float) for each in self.blocks) / len(log)
+            np.sum([getattr(b, name).sum(axis=1, dtype=float) / len(log) for b in self.blocks], 0)
             for name in ("controls", "columns")
         )
         for each in self.blocks:
@@ -92,7 +93,7 @@ class Blocks:
         log = whole.take(rows)
         ties = log.exposed_neighbors(graph)[:2], find_triples(log.users, log.items, friends)[:2]
         self.dose[rows], n = (np.bincount(ends[0], minlength=len(log)) for ends in ties)
-        share, age = self._share[log.users], np.zeros(len(log))
+        share, age = self._share[log.users], np.zeros_like(log.users, float)
         # With mutual ties and no times, a plain count is influence's twin. Scaling it down tightens
         # its prior, so that only a small effect can then be put down to a shared cause.
         counts = [n > 0, np.log1p(n), n * share, n * share**2, n / 5]
@@ -112,7 +113,7 @@ class Blocks:
             )
 
 
-def _moments(block: Block) -> Floats:
+def _moments(block: Block) -> Array:
     """The columns' products with each other, and with the dose."""
     dose = np.bincount(block.listeners, minlength=len(block.users))
     return block.columns @ np.c_[block.columns.T, dose]

@@ -25,6 +25,9 @@ WIDTH = 8  # the columns of x and y come in groups of this many, one for each SI
 SERIES = tuple(np.cumprod([1, *(1 / (64 * k) for k in range(1, 7))]).astype(np.float32))
 
 
+native: Any = intrinsic
+
+
 def compiled(results: int) -> Callable[[Step], Step]:
     """Compile a formula for the CPU. If its first argument is a tensor, it runs as written.
 
@@ -48,9 +51,8 @@ def compiled(results: int) -> Callable[[Step], Step]:
 
 
 def on_cpu(step: Step) -> Step:
-    return lambda twin: overload(step, OPTIONS | {"forceinline": True}, strict=False)(
-        lambda *_: twin
-    )
+    options: Any = OPTIONS | {"forceinline": True}
+    return lambda twin: overload(step, options, strict=False)(lambda *_: twin)
 
 
 def every(n: int) -> Any:
@@ -131,7 +133,7 @@ def _groups(context: Any, builder: Any, kinds: Any, values: Any) -> tuple[Any, A
     return addresses[0], *(builder.load(each, align=4) for each in addresses)
 
 
-@intrinsic
+@native
 def _dot(_: Any, a: Any, u: Any, b: Any, i: Any, k: Any, last: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         _, left, right = _groups(context, builder, signature.args, values)
@@ -144,7 +146,7 @@ def _dot(_: Any, a: Any, u: Any, b: Any, i: Any, k: Any, last: Any) -> Any:
     return a.dtype(a, u, b, i, numba.intp, a.dtype), build
 
 
-@intrinsic
+@native
 def _add(_: Any, a: Any, u: Any, b: Any, i: Any, k: Any, slope: Any, last: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, values: Any) -> None:
         address, left, right = _groups(context, builder, signature.args, values)

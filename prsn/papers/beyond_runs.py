@@ -18,6 +18,7 @@ from prsn.errors import InputError
 from prsn.estimators.direct import Direct
 from prsn.harness.evaluate import Task
 from prsn.harness.grid import Grid
+from prsn.harness.record import digest
 from prsn.harness.study import Study
 from prsn.io.plugins import Plugin, name_of
 from prsn.papers.stress import BUDGET, run_in_worlds
@@ -31,6 +32,7 @@ HOPS_METHODS = [*RIVALS, "nirec", "bayes", "hops", "oracle"]
 OVER_ROUNDS = ["repeat", "fixed", "adaptive"]
 ROUNDS_METHODS = [*RIVALS, *OVER_ROUNDS, "oracle"]
 MEASURES = ["damage", "within_budget"]
+_COSTS: dict[str, Experience] = {}  # shared by the worlds of a run
 
 
 def steer_once(task: Task, method: Plugin, budget: float = BUDGET) -> tuple[Bools, Bools]:
@@ -112,19 +114,21 @@ class _Study(Study):
 
     @cached_property
     def experience(self) -> Experience:
-        paper = Study(self.data, self.seed, device=self.device, tuned=self.tuned)
-        return paper.experience
+        if (key := digest([self.data.name, self.data.digest, self.seed, self.known])) not in _COSTS:
+            paper = Study(self.data, self.seed, device=self.device, tuned=self.tuned)
+            _COSTS[key] = paper.experience
+        return _COSTS[key]
 
 
 def run_beyond(grid: Grid, experiment: str) -> pd.DataFrame:
-    """Run ``"hops"`` or ``"rounds"`` with sampled clicks, on 30 groups by default."""
+    """Run ``"hops"`` or ``"rounds"`` with sampled clicks, on 20 groups by default."""
     if grid.solver:
         raise InputError(f"{experiment} has solvers of its own, so it takes no other.")
     test, methods, worlds = {
-        "hops": (hops_test, HOPS_METHODS, ["cascade", "paper", "averaging", "two-hop"]),
+        "hops": (hops_test, HOPS_METHODS, ["cascade", "paper", "averaging"]),
         "rounds": (rounds_test, ROUNDS_METHODS, ["rounds"]),
     }[experiment]
-    return run_in_worlds(grid, experiment, test, methods, worlds, 30, kind=_Study, sampled=True)
+    return run_in_worlds(grid, experiment, test, methods, worlds, 20, kind=_Study, sampled=True)
 
 
 def _table(measure: Any, study: Study, methods: Sequence[Plugin], groups: list[Group]) -> Any:

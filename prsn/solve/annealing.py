@@ -31,7 +31,7 @@ def anneal(
         bought = order[: 1 + np.searchsorted(np.cumsum(cost[order]), budget)]
         price = np.median(gains[bought] / (cost[bought] + 1e-12)).clip(max=1e9) / 4
         heat = gains[bought].mean() * np.geomspace(HOT, COLD, sweeps)
-        held = np.full((users.max() + 1, min(cap, np.bincount(users).max())), -1)
+        held = np.full((users.max() + 1, min(cap, int(np.bincount(users).max()))), -1)
         state = logits.copy(), chances, best.copy(), held
         luck = np.random.default_rng(0).logistic(size=len(cost) + 2**16)
         _anneal(by_candidate, state, cost, budget, users, price, heat, luck, best)

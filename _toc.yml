@@ -24,6 +24,9 @@ parts:
       - file: book/bayes
       - file: book/optimal
       - file: book/stress
+      - file: book/hops
+      - file: book/rounds
+      - file: book/campaigns
   - caption: "Real logs"
     chapters:
       - file: book/spillover

@@ -15,6 +15,7 @@ dependencies:
   - python-calamine
   - safetensors
   - scipy
+  - threadpoolctl
   - tqdm
   - typer
   - jupyter-book>=1.0.4,<2

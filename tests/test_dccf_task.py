@@ -3,11 +3,12 @@
 import numpy as np
 import pytest
 import torch
+from scipy.sparse import csr_array
 from scipy.stats import chisquare
 from sklearn.metrics import ndcg_score
 
 from prsn.dccf import datasets
-from prsn.dccf.metrics import evaluate_lists
+from prsn.dccf.metrics import evaluate_lists, top_items
 from prsn.dccf.task import Lists, Unseen, as_matrix, hold_out, real_plus_n, split
 from prsn.dccf.worlds import ConfoundedWorld
 
@@ -131,3 +132,17 @@ def test_amazon_joins_text_by_item_code(data):
     assert (len(pairs), *(pairs.max(0) + 1), len(texts)) == (19_568, 2928, 1585, 1585)
     lines = (data / "amazon-scientific/Scientific.text").read_text(encoding="utf-8").split("\n")
     assert texts[0] in next(line for line in lines if line.startswith("B00O47ILVA"))
+
+
+@pytest.mark.parametrize("levels", [2, 10**6])
+def test_top_items_of_a_large_catalogue(levels):
+    rng = np.random.default_rng(0)
+    scores = rng.integers(levels, size=(200, 3001)).astype(np.float32)
+    seen = csr_array(rng.random(scores.shape) < 0.3)
+    lists = top_items(
+        lambda u: torch.tensor(scores[u]), np.arange(200), seen, full=True, k=3, seed=0
+    )
+    ((_, items, values),) = lists
+    allowed = np.where(seen.toarray(), -1, scores)
+    assert np.array_equal(values, -np.sort(-allowed)[:, :3])
+    assert np.array_equal(values, np.take_along_axis(allowed, items.numpy(), 1))

@@ -11,7 +11,8 @@ from prsn.arrays import BLOCK_ENTRIES, Ints, blocks
 from prsn.dccf.task import Lists
 from prsn.errors import InputError
 
-Scorer = Callable[[Ints], Tensor]  # (users,) -> scores, (users, items)
+Scorer = Callable[[Ints], Tensor]  # (users,) -> new scores, (users, items)
+GROUP = 64  # items
 METRICS = ["ndcg", "recall", "precision"]
 
 
@@ -30,14 +31,32 @@ def top_items(
     """
     n_items, generator = pool.shape[1], torch.Generator().manual_seed(seed)
     for block in user_blocks(len(users), n_items):
-        scores = scorer(users[block])
+        scores, listed = scorer(users[block]), pool[users[block]]
         if not scores.sum().isfinite():
             raise InputError("The model's scores are not finite. Lower the rate.")
-        barred = torch.as_tensor(pool[users[block]].toarray() == full, device=scores.device)
-        order = torch.randperm(n_items, generator=generator).to(scores.device)
-        shuffled = scores.masked_fill(barred, -torch.inf).gather(1, order.expand_as(scores))
-        best = shuffled.topk(min(k, n_items))
-        yield users[block], order[best.indices].cpu(), best.values.cpu()
+        if full:
+            scores[listed.nonzero()] = -torch.inf
+        else:
+            scores[torch.as_tensor(listed.toarray() == 0, device=scores.device)] = -torch.inf
+        items = _contenders(scores, k, generator)
+        items = items[:, torch.randperm(items.shape[1], generator=generator)]
+        best = scores.gather(1, items).topk(min(k, n_items))
+        yield users[block], items.gather(1, best.indices).cpu(), best.values.cpu()
+
+
+def _contenders(scores: Tensor, k: int, generator: torch.Generator) -> Tensor:
+    """Items among which each user's best k must lie: those of the k groups with the best maxima.
+
+    Finding maxima is several times quicker than keeping a list of the best.
+    """
+    (n, n_items), device = scores.shape, scores.device
+    items, groups = torch.arange(n_items, device=device), n_items // GROUP
+    if groups < 8 * k:
+        return items.expand(n, -1)
+    order, end = torch.randperm(groups, generator=generator).to(device), groups * GROUP
+    maxima = scores[:, :end].unflatten(1, (GROUP, groups)).amax(1)
+    members = order[maxima[:, order].topk(k).indices, None] + items[:end:groups]
+    return torch.cat([members.flatten(1), items[end:].expand(n, -1)], 1)
 
 
 def evaluate_lists(scorer: Scorer, lists: Lists, *, k: int = 5, seed: int = 0) -> dict[str, float]:

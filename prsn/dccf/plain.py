@@ -30,8 +30,8 @@ class Plain(Ranker):
         return self.eval()
 
     def scorer(self) -> Scorer:
-        nudge = (1e-6 * self.task.counts / self.task.counts.max()).astype(np.float32)
-        return lambda users: torch.from_numpy(self.scores(users) + nudge)
+        nudge = torch.tensor(1e-6 * self.task.counts / self.task.counts.max()).float()
+        return lambda users: torch.from_numpy(self.scores(users)).add_(nudge)
 
 
 class ItemNeighbors(Plain):

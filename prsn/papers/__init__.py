@@ -13,6 +13,6 @@ __all__, __getattr__, __dir__ = exports(
         "questions": "PAPER_DATASETS Replay",
         "quoted": "against_paper at_equal_damage beside_paper quoted_table",
         "stress": "STRESS_MEASURES stress_test",
-        "stress_report": "load_stress plot_stress stress_table",
+        "stress_report": "load_stress load_worlds plot_stress plot_worlds stress_table",
     },
 )

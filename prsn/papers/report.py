@@ -10,7 +10,7 @@ from prsn.errors import InputError
 from prsn.harness.compare import Run, differences, join, paired
 from prsn.harness.figures import panels
 from prsn.harness.intervals import over_seeds
-from prsn.harness.methods import METHODS
+from prsn.harness.methods import FITTED_BY, METHODS
 from prsn.harness.record import SHIPPED, read_record
 from prsn.harness.results import CONDITION, KEYS, Results
 from prsn.harness.style import dataset_label, label, save_figure, theme
@@ -24,6 +24,7 @@ from prsn.papers.stress_report import report_stress
 Folder = Path | str
 INTERVALS = "Means with 95% intervals over seeds."
 STORED = {"stress": [SHIPPED / "stress"], "steering": sorted((SHIPPED / "prsn").iterdir())}
+STORED |= {name: [SHIPPED / name / "main"] for name in ("hops", "rounds")}
 
 
 def report(
@@ -41,9 +42,9 @@ def report(
     folders = [folder] if isinstance(folder, Path | str) else list(folder or [])
     own = [Path(each) for each in folders if each != "shipped"]
     out = Path(out or Path(*own[:1], "report"))
-    kinds = {_kind(each) for each in own} or {"steering", "stress", "dccf"}
+    kinds = {_kind(each) for each in own} or {*STORED, "dccf"}
     if own and (len(kinds) > 1 or (kinds == {"dccf"} and len(folders) > 1)):
-        raise InputError("Give steering runs, or stress runs, or one DCCF run, but not a mix.")
+        raise InputError("Give runs of one kind, such as stress, or one DCCF run, but not a mix.")
     with mpl.rc_context(theme()):
         if "dccf" in kinds:
             report_dccf(own[0] if own else SHIPPED / "dccf", out)
@@ -65,7 +66,7 @@ def _kind(folder: Path) -> str:
     experiment = read_record(folder)["settings"].get("experiment")
     if experiment in ("tune", "dccf-tuning"):
         raise InputError(f"{folder} holds tuned settings. Pass it to prsn run as --tuned.")
-    return experiment if experiment in ("stress", "dccf") else "steering"
+    return experiment if experiment in ("stress", "dccf", "hops", "rounds") else "steering"
 
 
 def _settings(sources: list[list[Run]]) -> list[tuple[list[Run], str]]:
@@ -102,7 +103,14 @@ def _report_runs(runs: list[Run], reason: str, out: Path, suffix: str) -> None:
     tables, tuning = join(runs)
     summary, world = tables[0], runs[0].settings.get("world")
     note = reason + f"The world is {next(iter(world or ['']))}. " * bool(world) + tuning
-    if len(tables) == 1:
+    if (kind := runs[0].settings["experiment"]) in ("hops", "rounds"):
+        measures = {"within_budget": f"at damage {BUDGET:g}"}
+        rows = over_seeds(summary, ["dataset", "group_size", "method", "world"], "within_budget")
+        table = with_interval(rows, 1).unstack(sort=False).rename(index=label, level="method")
+        caption = f"True extra clicks within a damage of {BUDGET:g}. {INTERVALS} {note}"
+        write_table(table.reset_index(), caption, out / f"{kind}{suffix}")
+        suffix = f"-{kind}{suffix}"
+    elif len(tables) == 1:
         report_stress(summary, note, out, suffix)
         measures = {"extra_clicks": "extra clicks", "within_budget": f"at damage {BUDGET:g}"}
     else:
@@ -116,7 +124,7 @@ def _report_runs(runs: list[Run], reason: str, out: Path, suffix: str) -> None:
     later = {
         method for run in runs if run.name != runs[0].name for method in run.tables[0]["method"]
     }
-    new = [each for each in summary["method"].unique() if each not in METHODS]
+    new = [each for each in summary["method"].unique() if each not in [*METHODS, *FITTED_BY]]
     new = new or [
         each for each in runs[0].tables[0]["method"].unique() if later and each not in later
     ]

@@ -1,4 +1,4 @@
-"""The table and the figure of the stress experiment."""
+"""The tables and figures of the experiments that compare worlds."""
 
 from pathlib import Path
 
@@ -63,6 +63,28 @@ def plot_stress(summary: pd.DataFrame) -> Figure:
     )
     ax.set(xlabel="Extra clicks in a group, over changing nothing", ylim=(len(worlds) - 0.5, -0.5))
     figure.legend(loc="outside upper center", ncols=6, columnspacing=1.2, handletextpad=0.4)
+    return figure
+
+
+def load_worlds(experiment: str) -> pd.DataFrame:
+    """The shipped summary of ``"hops"`` or ``"rounds"``, with every variant of its world."""
+    folders = sorted((SHIPPED / experiment).iterdir(), key=lambda each: (each.name != "main", each))
+    return pd.concat([read_tables(each)[0] for each in folders], ignore_index=True)
+
+
+def plot_worlds(summary: pd.DataFrame) -> Figure:
+    """A panel for each world, with each method's extra clicks and their interval over seeds."""
+    stats = over_seeds(summary, ["world", "method"], "within_budget")
+    worlds = summary["world"].unique()
+    figure = new_figure(5.6, 0.5 + 0.4 * len(worlds) + 0.24 * len(stats))
+    axes = figure.subplots(len(worlds), sharex=True, squeeze=False)[:, 0]
+    for ax, world in zip(axes, worlds, strict=True):
+        rows = stats.loc[world][::-1]
+        colors, errors = [line(each)["color"] for each in rows.index], rows["high"] - rows["mean"]
+        ax.barh([*map(label, rows.index)], rows["mean"], xerr=errors, color=colors, ecolor="0.45")
+        ax.axvline(0, color="black", linewidth=0.8)
+        ax.set_title(f"World: {world}", loc="left")
+    ax.set_xlabel(f"True extra clicks within a damage of {BUDGET:g}")
     return figure
 
 

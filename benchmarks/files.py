@@ -1,65 +1,151 @@
-"""`prsn spillover`, `steer` and `rank` on CSV files of every size, from an empty numba cache."""
+"""Whole commands on large files, beside the first release and beside other libraries.
+
+Usage for one row: python -m benchmarks.files NAME FOLDER
+"""
 
 import json
 import subprocess
 import sys
 import tempfile
+import time
+from functools import partial
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
-from benchmarks.timing import DATASETS, LARGE, process
+from benchmarks.timing import process, side_by_side
 
-COMMANDS = {
-    "spillover": "spillover log.csv edges.csv --out spillover",
-    "steer": "steer log.csv edges.csv --item kettle --targets targets.csv --budget 10 --out steer",
-    "rank": "rank log.csv items.csv --out rank",
-}
+RELEASED = "9c5ef19"
+STEER = "steer log.csv edges.csv --item 0 --targets targets.csv --costs costs.csv --budget 100"
 
 
-def write_files(dataset: str, folder: Path) -> None:
-    """A log with sampled clicks, 1,000 random targets, and the true item vectors as features."""
-    import numpy as np
-
-    from benchmarks.large import large_world
-    from prsn import Study
-    from prsn.simulate.groups import Group
-    from prsn.teaching.example import ITEM, as_tables
-
-    if dataset == LARGE:
-        world, log = large_world()
-    else:
-        study = Study(dataset.lower(), sampled=True)
-        world, log = study.world, study.log
-    targets = np.random.default_rng(0).choice(log.n_users, 1000, replace=False)
-    group = Group(np.bincount(log.items).argmax(), targets)
-    names = [ITEM if item == group.item else f"i{item}" for item in range(log.n_items)]
-    items = pd.DataFrame(world.items).add_prefix("x").assign(item=names)
-    for name, table in (as_tables(log, world.graph, group) | {"items": items}).items():
-        table.to_csv(folder / f"{name}.csv", index=False)
+def files(size: str, root: Path) -> Path:
+    if not (root / size / "truth.npz").exists():
+        subprocess.run([sys.executable, "-m", "benchmarks.large", size, root / size], check=True)
+    return root / size
 
 
-def outcome(report: dict) -> str:
-    if "design" in report:
-        return report["verdict"]
-    if "verdict" in report:
-        return f"{report['verdict']}, {report['extra_clicks']:.1f} extra clicks"
+def command(words: str, folder: Path, released: bool = False) -> tuple[float, float, Path]:
+    """Seconds, peak megabytes and the output's folder, in a new process with nothing compiled."""
+    scratch, start = Path(tempfile.mkdtemp(dir=folder)), "import sys; "
+    if released:
+        archive = subprocess.check_output(["git", "archive", RELEASED, "prsn"])
+        subprocess.run(["tar", "xC", scratch], input=archive, check=True)
+        start += f"sys.path.insert(0, {str(scratch)!r}); "
+    arguments = ["-c", start + "from prsn.cli import main; main()", *words.split()]
+    out = scratch / "out"
+    return *process([*arguments, "--out", str(out)], str(folder), str(scratch / "numba")), out
+
+
+def steer(size: str, root: Path, beside: bool) -> dict:
+    def gain(out: Path) -> str:
+        from benchmarks.large import true_gain
+
+        return f"{true_gain(folder, out / 'plan.csv'):.1f}"
+
+    folder = files(size, root)
+    seconds, peak, out = command(STEER, folder)
+    if not beside:
+        return dict(seconds=seconds, peak_mb=peak, outcome=f"wins {gain(out)} clicks")
+    theirs, _, old = command(STEER, folder, released=True)
+    outcome = f"wins {gain(out)} clicks against {gain(old)}"
+    return dict(seconds=seconds, peak_mb=peak, peer="0.1.0", peer_seconds=theirs, outcome=outcome)
+
+
+def spillover(root: Path) -> dict:
+    seconds, peak, out = command("spillover log.csv edges.csv", files("3m-timed", root))
+    verdict = json.loads((out / "report.json").read_bytes())["verdict"]
+    return dict(seconds=seconds, peak_mb=peak, outcome=verdict)
+
+
+def rank(root: Path) -> dict:
+    seconds, peak, out = command("rank log.csv", files("3.7m", root))
+    report = json.loads((out / "report.json").read_bytes())
     scores = "nDCG@10 {ndcg:.4f}, popularity {popularity_ndcg:.4f}".format(**report["validation"])
-    return f"{report['method']}, {scores}"
+    return dict(seconds=seconds, peak_mb=peak, outcome=f"{report['method']}, {scores}")
+
+
+def regression(root: Path) -> dict:
+    """Clicks on a given dose, with three sets of fixed effects and errors clustered by item."""
+    import pyfixest
+
+    from prsn import Layout
+    from prsn.advise.inputs import read_records
+    from prsn.advise.regression import Regression
+    from prsn.advise.sample import Sample
+
+    folder = files("3m-timed", root)
+    records = read_records(folder / "log.csv", folder / "edges.csv", Layout(), None)
+    log, sample, slopes = records.log, Sample(records.log, records.graph), []
+    table = pd.DataFrame(dict(zip("abc", sample.effects, strict=True)))
+    table = table.assign(y=1.0 * log.clicks, dose=sample.dose.astype(float), item=log.items)
+
+    def ours() -> None:
+        fit = Regression(log.clicks, sample.effects, clusters=[log.items])
+        slopes.append(fit.slope(fit.net(sample.dose)).value)
+
+    def theirs() -> None:
+        fit = pyfixest.feols("y ~ dose | a + b + c", table, vcov={"CRV1": "item"})
+        slopes.append(fit.coef()["dose"])
+
+    seconds, peer = side_by_side(ours, theirs, rounds=2)
+    assert np.allclose(slopes, slopes[0], rtol=1e-4)
+    return dict(seconds=seconds, peer="pyfixest", peer_seconds=peer, outcome="the same slope")
+
+
+def quick_lists(root: Path) -> dict:
+    """Fit, and list ten items for every user, with a tenth of the likes held out."""
+    from implicit.als import AlternatingLeastSquares
+    from scipy.sparse import csr_matrix
+
+    import prsn
+    from prsn.dccf import Settings
+
+    likes = pd.read_csv(files("3.7m", root) / "log.csv").query("clicked == 1")[["user", "item"]]
+    held = np.random.default_rng(0).random(len(likes)) < 0.1
+    train, test = likes[~held], likes[held & likes["user"].isin(likes["user"][~held])]
+
+    def ours() -> pd.DataFrame:
+        return prsn.rank(train, method="item-knn", settings=Settings(penalty=10))
+
+    def theirs() -> pd.DataFrame:
+        matrix, users = csr_matrix((np.ones(len(train)), train.to_numpy().T)), train["user"].unique()
+        model = AlternatingLeastSquares(64, 30, 10, random_state=0)
+        model.fit(matrix, show_progress=False)
+        items = model.recommend(users, matrix[users], 10)[0].ravel()
+        ranks = np.tile(np.arange(1, 11), len(users))
+        return pd.DataFrame({"user": users.repeat(10), "rank": ranks, "item": items})
+
+    def judged(make) -> tuple[float, float]:
+        started, lists = time.perf_counter(), make()
+        seconds, worth = time.perf_counter() - started, 1 / np.log2(np.arange(10) + 2)
+        hits, sizes = lists.astype({"user": int, "item": int}).merge(test), test["user"].value_counts()
+        perfect = worth.cumsum()[sizes[hits["user"]].clip(upper=10) - 1]
+        return seconds, np.sum(worth[hits["rank"] - 1] / perfect) / len(sizes)
+
+    (seconds, ndcg), (peer, other) = judged(ours), judged(theirs)
+    outcome = f"nDCG@10 {ndcg:.4f} against {other:.4f}"
+    return dict(seconds=seconds, peer="implicit's ALS", peer_seconds=peer, outcome=outcome)
+
+
+# Commands come first, since a new process inherits its parent's peak memory.
+ROWS = {
+    "steer, 30 million rows": partial(steer, "30m", beside=False),
+    "spillover, 3 million timed rows": spillover,
+    "rank, 3.7 million rows": rank,
+    "steer, 1 million rows": partial(steer, "1m", beside=True),
+    "One regression, 3 million rows": regression,
+    "Item neighbours, 3.7 million rows": quick_lists,
+}
+COLUMNS = ["work", "seconds", "peak_mb", "outcome", "peer", "peer_seconds"]
 
 
 def measure() -> pd.DataFrame:
-    rows = []
-    for dataset in DATASETS:
-        with tempfile.TemporaryDirectory() as folder:
-            subprocess.run([sys.executable, "-m", "benchmarks.files", dataset, folder], check=True)
-            for name, command in COMMANDS.items():
-                cost = process(["-m", "prsn", *command.split()], folder, f"{folder}/numba")
-                report = json.loads(Path(folder, name, "report.json").read_text("utf-8"))
-                rows.append((f"prsn {name}", dataset, *cost, outcome(report)))
-    table = pd.DataFrame(rows, columns=["work", "input", "seconds", "peak_mb", "outcome"])
-    return pd.concat([table[table["work"] == f"prsn {name}"] for name in COMMANDS])
+    with tempfile.TemporaryDirectory() as root:
+        rows = [{"work": work} | row(Path(root)) for work, row in ROWS.items()]
+    return pd.DataFrame(rows, columns=COLUMNS)
 
 
-if __name__ == "__main__":  # in a process of its own, as children inherit a parent's peak memory
-    write_files(sys.argv[1], Path(sys.argv[2]))
+if __name__ == "__main__":
+    print(json.dumps({"work": sys.argv[1]} | ROWS[sys.argv[1]](Path(sys.argv[2]))))

@@ -17,11 +17,9 @@ from prsn.simulate.world import World
 # Users, items, rows for each user, and whether the log has times.
 SIZES = {
     "1m": (40_000, 2_000, 26, False),
-    "1m-timed": (40_000, 2_000, 26, True),
     "3m-timed": (100_000, 5_000, 31, True),
     "3.7m": (120_000, 110_000, 31, False),
     "30m": (1_000_000, 50_000, 31, False),
-    "30m-timed": (1_000_000, 50_000, 31, True),
 }
 TARGETS = 1000
 

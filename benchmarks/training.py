@@ -10,11 +10,12 @@ from torch.nn.functional import binary_cross_entropy_with_logits
 from torch_geometric.nn.models import LightGCN as PeerLightGCN
 
 from benchmarks.timing import side_by_side
+from prsn.estimators.bayes import Bayes
 from prsn.harness.methods import MODELS, estimator_class
 from prsn.harness.study import Study
 from prsn.network.log import TRAIN
 
-STEPS = 20
+STEPS, SWEEPS = 20, 20
 
 
 def measure() -> pd.DataFrame:
@@ -30,6 +31,8 @@ def measure() -> pd.DataFrame:
             if name == "lightgcn":
                 row |= {"peer": "torch-geometric", "peer_seconds": peer / STEPS}
             rows.append(row)
+        fit = partial(Bayes(SWEEPS).fit, study.log, study.graph, device=device)
+        rows.append({"work": f"Bayes sweep, {device}", "seconds": side_by_side(fit)[0] / SWEEPS})
     return pd.DataFrame(rows)
 
 

@@ -20,7 +20,9 @@ from prsn.papers.dccf_report import report_dccf
 
 @pytest.fixture
 def tiny(monkeypatch):
-    monkeypatch.setattr(dccf_case, "BASE", replace(dccf.BASE, width=2, passes=1, checks=1))
+    monkeypatch.setattr(dccf_case, "BASE", replace(dccf.BASE, passes=1, checks=1))
+    monkeypatch.setattr(dccf, "WIDTHS", [2, 3])
+    monkeypatch.setattr(dccf, "TRIALS", [(0.01, p, w) for p in (0.005, 0.05) for w in (2, 3)])
     monkeypatch.setattr(dccf_case, "ConfoundedWorld", partial(ConfoundedWorld, shape=(8, 200)))
     yield {"datasets": ["sd1"], "device": "cpu"}
     dccf_case._data.cache_clear()

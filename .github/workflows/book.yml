@@ -42,9 +42,21 @@ jobs:
           name: notebooks
           path: _build/html/notebooks
 
+  oldest:
+    runs-on: ubuntu-latest
+    timeout-minutes: 60
+    steps:
+      - uses: actions/checkout@v6
+        with:
+          persist-credentials: false
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.12"
+      - run: make oldest
+
   publish:
     if: github.ref == 'refs/heads/main' && github.event_name != 'pull_request'
-    needs: test
+    needs: [test, oldest]
     runs-on: ubuntu-latest
     permissions:
       contents: write

@@ -22,6 +22,7 @@ OPTIONS: dict[str, Any] = dict(fastmath=True, error_model="numpy", _nrt=False)
 # numba widens a float32 that meets a plain number.
 ZERO, HALF, ONE = np.float32(0), np.float32(0.5), np.float32(1)
 WIDTH = 8  # the columns of x and y come in groups of this many, one for each SIMD lane
+AHEAD = np.uint64(24)  # rows
 SERIES = tuple(np.cumprod([1, *(1 / (64 * k) for k in range(1, 7))]).astype(np.float32))
 
 
@@ -120,17 +121,40 @@ def _pull(d_x: Array, user: int, slope: float, y: Array, item: int, last: float)
         _add(d_x, user, y, item, k, slope, slope * y[item, k + WIDTH - 1])
 
 
+def expect(x: Array, users: Array, j: Any) -> None:
+    """A hint that the rows of x for the users after the j-th will soon be wanted."""
+
+
+@on_cpu(expect)
+def _expect(x: Array, users: Array, j: int) -> None:
+    _prefetch(x, users[min(j + AHEAD, np.uint64(len(users) - 1))])
+
+
+@native
+def _prefetch(_: Any, a: Any, u: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        address = _address(context, builder, signature.args, values, ir.IntType(64)(0))
+        address = builder.bitcast(address, ir.IntType(8).as_pointer())
+        kind = ir.FunctionType(ir.VoidType(), [address.type, *[ir.IntType(32)] * 3])
+        fetch = builder.module.declare_intrinsic("llvm.prefetch", [address.type], kind)
+        builder.call(fetch, [address, _lane(0), _lane(3), _lane(1)])  # read, keep, data
+
+    return numba.void(a, u), build
+
+
 # numba leaves a loop of eight numbers unvectorised, which takes four times as long as these two.
 def _groups(context: Any, builder: Any, kinds: Any, values: Any) -> tuple[Any, Any, Any]:
     """The address of a[row, k : k + 8], that group, and b[row, k : k + 8]."""
-    addresses = []
-    for at in (0, 2):
-        array = context.make_array(kinds[at])(context, builder, values[at])
-        row = context.cast(builder, values[at + 1], kinds[at + 1], numba.intp)
-        first = builder.add(builder.mul(row, builder.extract_value(array.shape, 1)), values[4])
-        group = ir.VectorType(context.get_value_type(kinds[at].dtype), WIDTH)
-        addresses.append(builder.bitcast(builder.gep(array.data, [first]), group.as_pointer()))
-    return addresses[0], *(builder.load(each, align=4) for each in addresses)
+    found = [_address(context, builder, kinds[at:], values[at:], values[4]) for at in (0, 2)]
+    return found[0], *(builder.load(each, align=4) for each in found)
+
+
+def _address(context: Any, builder: Any, kinds: Any, values: Any, k: Any) -> Any:
+    array = context.make_array(kinds[0])(context, builder, values[0])
+    row = context.cast(builder, values[1], kinds[1], numba.intp)
+    first = builder.add(builder.mul(row, builder.extract_value(array.shape, 1)), k)
+    group = ir.VectorType(context.get_value_type(kinds[0].dtype), WIDTH)
+    return builder.bitcast(builder.gep(array.data, [first]), group.as_pointer())
 
 
 @native

@@ -24,6 +24,7 @@ from prsn.estimators.kernels import (
     compiled,
     every,
     exp,
+    expect,
     pull,
     score,
     total,
@@ -53,6 +54,7 @@ def forward(x: Array, relayed: Array, terms: Terms, rows: Block, wave: Array) ->
     n = len(users)
     logits, heard, f, root, s, loudness, voice, tie, said, circle = wave
     for j in every(n):
+        expect(x, users, j)
         f[j], loudness[j] = score(x, y, users[j], items[j]), x[users[j], -1]
         logits[j] = drifts[items[j]] * age[j]
     for sums, inputs, factors in ((s, controls, weights), (logits, columns, offsets)):
@@ -121,8 +123,10 @@ def backward(
     for j in every(n):
         d_f[j] = d_s[j] * (asymmetry * f[j] / root[j] + ONE)
     for j in every(n):
+        expect(d_x, users, j)
         pull(d_x, users[j], d_f[j], y, items[j], spread * d_voice[j])
     for j in every(n):
+        expect(x, users, j)
         pull(d_y, items[j], d_f[j], x, users[j], d_f[j])
         add_at(d_drifts, items[j], error[j] * age[j])
     base = lift = slope = power = bend = loud = alike = centre = strength * ZERO

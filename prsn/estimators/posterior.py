@@ -41,7 +41,8 @@ PARTS = {
     "controls": ["homophily"],
 }
 DECOYS = 2  # for each real row
-CPU_BLOCK, GPU_BLOCK = 2**14, 2**23  # rows
+# A block suits the cache, unless its users would then lie too far apart in memory.
+CPU_BLOCK, ROWS_PER_USER, GPU_BLOCK = 2**14, 0.25, 2**23  # rows
 LANES = 2  # threads. The number is fixed, since it sets the order of sums and so the draws.
 CENTRE_ROWS = 4096  # s is centred on about this many evenly spaced rows
 
@@ -71,7 +72,7 @@ class Posterior:
         self, log: Log, graph: Graph, rank: int, without: Collection[str] = (), device: str = "cpu"
     ) -> None:
         self.device, self.xp = device, import_module("numpy" if device == "cpu" else "torch")
-        size = CPU_BLOCK if device == "cpu" else GPU_BLOCK
+        size = max(CPU_BLOCK, int(ROWS_PER_USER * log.n_users)) if device == "cpu" else GPU_BLOCK
         rows = Blocks(log, graph, size, "controls" not in without)
         self.order, self.log_degree, self.timed = rows.order, rows.log_degree, rows.timed
         self.blocks = [Block(*map(self.put, each)) for each in rows.blocks]

@@ -37,7 +37,9 @@ def readable(table: pd.DataFrame) -> pd.DataFrame:
     for column in table.filter(like="seconds"):
         table[column] = table[column].map(duration, na_action="ignore")
     if "peak_mb" in table:
-        table["peak_mb"] = (table["peak_mb"] / 1000).map(f"{{:.1f}}{GAP}GB".format, na_action="ignore")
+        table["peak_mb"] = (table["peak_mb"] / 1000).map(
+            f"{{:.1f}}{GAP}GB".format, na_action="ignore"
+        )
     if "dataset" in table:
         cells = table.assign(cell=table["seconds"] + ", " + table["peak_mb"])
         wide = cells.pivot(index="work", columns="dataset", values="cell")

@@ -110,7 +110,10 @@ def quick_lists(root: Path) -> dict:
         return prsn.rank(train, method="item-knn", settings=Settings(penalty=10))
 
     def theirs() -> pd.DataFrame:
-        matrix, users = csr_matrix((np.ones(len(train)), train.to_numpy().T)), train["user"].unique()
+        matrix, users = (
+            csr_matrix((np.ones(len(train)), train.to_numpy().T)),
+            train["user"].unique(),
+        )
         model = AlternatingLeastSquares(64, 30, 10, random_state=0)
         model.fit(matrix, show_progress=False)
         items = model.recommend(users, matrix[users], 10)[0].ravel()
@@ -120,7 +123,10 @@ def quick_lists(root: Path) -> dict:
     def judged(make) -> tuple[float, float]:
         started, lists = time.perf_counter(), make()
         seconds, worth = time.perf_counter() - started, 1 / np.log2(np.arange(10) + 2)
-        hits, sizes = lists.astype({"user": int, "item": int}).merge(test), test["user"].value_counts()
+        hits, sizes = (
+            lists.astype({"user": int, "item": int}).merge(test),
+            test["user"].value_counts(),
+        )
         perfect = worth.cumsum()[sizes[hits["user"]].clip(upper=10) - 1]
         return seconds, np.sum(worth[hits["rank"] - 1] / perfect) / len(sizes)
 

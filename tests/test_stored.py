@@ -30,7 +30,10 @@ def test_a_recomputed_cell_matches_the_stored_one(data, tmp_path):
 def test_stored_runs_used_the_shipped_settings():
     for folder in (SHIPPED / "prsn").iterdir():
         for dataset, settings in read_record(folder)["settings"]["tuned"].items():
-            assert settings.items() >= tuned(dataset).items(), folder.name
+            used = {key: each for key, each in tuned(dataset).items() if key != "gnn"}
+            assert settings.items() >= used.items(), folder.name
+    hops = read_record(SHIPPED / "hops" / "main")["settings"]["tuned"]["ciao"]
+    assert hops.items() >= tuned("ciao").items()
 
 
 def test_no_tuned_setting_lies_on_the_edge_of_what_was_tried():

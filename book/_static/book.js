@@ -7,6 +7,9 @@ addEventListener("load", () => {
       target.tabIndex = scrolls ? 0 : -1;
     }
   });
+  for (const cell of document.querySelectorAll("table.dataframe td")) {
+    if (cell.textContent.length < 17) cell.style.whiteSpace = "nowrap"; // a number and its interval
+  }
   for (const content of document.querySelectorAll("article table, article img")) {
     const least = Math.min(0.7 * content.naturalWidth, 680); // the column on a desktop is wider
     if (content.naturalWidth > 680) content.style.minWidth = `${least}px`;

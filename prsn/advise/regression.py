@@ -5,12 +5,13 @@ from typing import NamedTuple
 
 import numba
 import numpy as np
+import pandas as pd
 from scipy.linalg.blas import daxpy
 from scipy.sparse import diags_array, sparray
 from scipy.sparse.linalg import LinearOperator, cg
 from scipy.special import ndtri, stdtr, stdtrit
 
-from prsn.arrays import Floats, Ints, number
+from prsn.arrays import Floats, Ints
 
 MIN_ROWS = 30  # with fewer rows in which the instrument varies, a clustered error means nothing
 
@@ -57,9 +58,9 @@ class Regression:
     ) -> None:
         self._levels: tuple[Ints, ...] = ()
         sizes: list[Ints] = []
-        for levels in effects:
-            if levels.min(initial=0) < 0 or levels.max(initial=0) > 8 * len(levels):
-                levels = number(levels)
+        for levels in map(np.asarray, effects):
+            if levels.dtype.kind != "i" or np.any((levels < 0) | (levels > np.int64(len(levels)))):
+                levels = pd.factorize(levels)[0]
             self._levels += (levels.astype(np.uint32) + np.uint32(sum(map(len, sizes))),)
             sizes.append(np.bincount(levels))
         self._scale = diags_array(1 / np.concatenate(sizes).clip(1))

@@ -107,8 +107,7 @@ def _read_records(
             f"No tie in {links.name} has its reverse. If they are friendships listed once each, "
             "pass --ties mutual. If each user only follows the neighbor, pass --ties one-way."
         )
-    one_way, mutual = (_estimate_triples(cleaned, each) for each in (graph, both_ways))
-    triples = max(one_way, mutual // 2)
+    triples = max(_estimate_triples(cleaned, graph), _estimate_triples(cleaned, both_ways) // 2)
     if triples > MAX_TRIPLES:
         raise InputError(
             f"The log's rows have about {triples:,} exposed neighbours in all, over the limit of "

@@ -40,9 +40,8 @@ def check_report_folder(out: Path, item: Subject, inputs: Iterable[object] = ())
 
     def earlier(report: dict[str, Any]) -> list[str]:
         subject = report.get("item") or report.get("items")
-        if (subject != item and not (item == [] and isinstance(subject, list))) or (
-            "hiding" if item is None else "plan"
-        ) not in report:
+        same = subject == item or (item == [] and isinstance(subject, list))
+        if not same or ("hiding" if item is None else "plan") not in report:
             return []
         page, experiment = (_read(out / name) for name in names[1:3])
         intact = POLICY in page, report.get("experiment_sha256") == _checksum(experiment)

@@ -25,14 +25,11 @@ class Relayed(Posterior):
     priors: ClassVar[dict[str, float]] = SHARED | RELAYS
 
     def block_slopes(self, x: Array, terms: Terms, rows: Block, into: Any, d_own: Array) -> Array:
-        def sigmoid(logits: Array) -> Array:
-            return 0.5 + 0.5 * self.xp.tanh(0.5 * logits)
-
         relays, moved = self.shared[len(SHARED) :], self.nothing[: len(rows.users)]
         waves = [forward(x, moved, terms, rows)]
-        chances = [sigmoid(waves[0][0] - waves[0][1])]
+        chances = [self.sigmoid(waves[0][0] - waves[0][1])]
         for relay in relays:
-            chances.append(sigmoid(waves[-1][0]))
+            chances.append(self.sigmoid(waves[-1][0]))
             moved = moved + relay * (chances[-1] - chances[-2])
             waves.append(forward(x, moved, terms, rows))
 

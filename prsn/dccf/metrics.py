@@ -45,10 +45,7 @@ def top_items(
 
 
 def _contenders(scores: Tensor, k: int, generator: torch.Generator) -> Tensor:
-    """Items among which each user's best k must lie: those of the k groups with the best maxima.
-
-    Finding maxima is several times quicker than keeping a list of the best.
-    """
+    """Each user's best k items lie among these: the k groups with the best maxima."""
     (n, n_items), device = scores.shape, scores.device
     items, groups = torch.arange(n_items, device=device), n_items // GROUP
     if groups < 8 * k:

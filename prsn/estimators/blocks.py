@@ -66,7 +66,7 @@ class Blocks:
         for rows in log.by_items(max(size, PART_ROWS)):
             block = blocks[log.items[rows]]
             by_block = np.argsort(block * log.n_users + log.users[rows], kind="stable")
-            orders.append(rows[by_block].astype(np.int32))
+            orders.append(rows[by_block])
             cuts = np.flatnonzero(np.diff(block[by_block], prepend=-1, append=-1))
             self.blocks += self._cut(log, orders[-1], cuts, graph, friends, 5 * controlled)
         self.order, self._when = np.concatenate(orders), None

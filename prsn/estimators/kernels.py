@@ -142,7 +142,7 @@ def _prefetch(_: Any, a: Any, u: Any) -> Any:
     return numba.void(a, u), build
 
 
-# numba leaves a loop of eight numbers unvectorised, which takes four times as long as these two.
+# numba leaves a loop of eight numbers unvectorised, which takes about twice as long as these two.
 def _groups(context: Any, builder: Any, kinds: Any, values: Any) -> tuple[Any, Any, Any]:
     """The address of a[row, k : k + 8], that group, and b[row, k : k + 8]."""
     found = [_address(context, builder, kinds[at:], values[at:], values[4]) for at in (0, 2)]

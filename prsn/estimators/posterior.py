@@ -114,6 +114,9 @@ class Posterior:
     def get(self, array: Array) -> Any:
         return array if self.xp is np else array.cpu().numpy()
 
+    def sigmoid(self, logits: Array) -> Array:
+        return 0.5 + 0.5 * self.xp.tanh(0.5 * logits)
+
     def split(self, position: Array) -> list[Array]:
         """Views: shared, controls, scales, pulls, offsets (and the drifts' scale), drifts, users
         (bias, tastes, loudness) and items (traits, bias)."""
@@ -194,7 +197,7 @@ class Posterior:
         wave = forward(x, self.nothing[: len(rows.users)], terms, rows)
         (error,) = surprise(wave[0], rows.clicks, rows.trained)
         backward(x, error, error, terms, rows, wave, into)
-        return wave[0] + 0
+        return wave[0] + 0  # a copy, so that the rest of the wave is freed
 
     def _add_slopes(self, x: Array, terms: Terms, pulled: Array, totals: list[Array]) -> None:
         lanes = LANES if len(self.blocks) > LANES and self.xp is np else 1
@@ -218,7 +221,7 @@ class Posterior:
     def tally(self) -> None:
         """Add each row's chance of a click, under the last position, to a running total."""
         for k, logits in enumerate(self._logits):
-            self._chances[k] += 0.5 + 0.5 * self.xp.tanh(0.5 * logits)
+            self._chances[k] += self.sigmoid(logits)
 
     def tallied(self) -> Floats:
         """Those totals, for the log's rows in their own order."""

@@ -76,7 +76,7 @@ class Task:
         """The steering problem as the method believes it to be."""
         if method is self.world:
             return self.truth
-        return self._assemble(method, self.neighborhood, self.shown, self.cost)
+        return self.assemble(method, self.neighborhood, self.shown, self.cost)
 
     def plans(self, method: Method, gammas: ArrayLike = GAMMAS) -> Bools:
         """The method's plan for each gamma, shape (gammas, candidates)."""
@@ -92,17 +92,18 @@ class Task:
         scores = np.array([ioip(self.logits(distinct), self.eta), self.damage(distinct)])
         return scores[:, np.cumsum(new) - 1]
 
-    def _assemble(self, method: Method, near: Neighborhood, shown: Bools, cost: Floats) -> Problem:
+    def assemble(self, method: Method, near: Neighborhood, shown: Bools, cost: Floats) -> Problem:
+        """The method's problem over any neighbourhood of the targets."""
         own, effect = method.own(self.targets, self.item), method.effect(near.edges, self.item)
         return near.problem(own, effect, shown, cost, self.kept)
 
     def _described(self) -> Problem:
         """From the world's own terms and effects, on edges that the methods may not know."""
         if self.world.graph is self.study.graph:
-            return self._assemble(self.world, self.neighborhood, self.shown, self.cost)
+            return self.assemble(self.world, self.neighborhood, self.shown, self.cost)
         near = Neighborhood(self.world.graph, self.targets)
         shown = self._today[near.candidates]
-        whole = self._assemble(self.world, near, shown, np.zeros(len(shown)))
+        whole = self.assemble(self.world, near, shown, np.zeros(len(shown)))
         _, *shared = np.intersect1d(near.candidates, self.candidates, return_indices=True)
         ours = csr_array((np.ones(len(shared[0])), shared), (len(shown), len(self.shown)))
         base = whole.logits(shown & (ours.sum(axis=1) == 0))

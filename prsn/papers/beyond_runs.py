@@ -29,8 +29,7 @@ from prsn.solve.neighborhood import Neighborhood
 
 RIVALS = ["degree", "uplift", "gnn"]
 HOPS_METHODS = [*RIVALS, "nirec", "bayes", "hops", "oracle"]
-OVER_ROUNDS = ["repeat", "fixed", "adaptive"]
-ROUNDS_METHODS = [*RIVALS, *OVER_ROUNDS, "oracle"]
+ROUNDS_METHODS = [*RIVALS, "repeat", "fixed", "adaptive", "oracle"]
 MEASURES = ["damage", "within_budget"]
 _COSTS: dict[str, Experience] = {}  # shared by the worlds of a run
 
@@ -60,8 +59,7 @@ def steer_once(task: Task, method: Plugin, budget: float = BUDGET) -> tuple[Bool
     elif near is task.neighborhood:
         plan[near.candidates] = best_plan(task.problem(model), budget)
     else:
-        terms = model.own(targets, item), model.effect(near.edges, item)
-        plan[near.candidates] = best_plan(near.problem(*terms, *prices), budget)
+        plan[near.candidates] = best_plan(task.assemble(model, near, *prices), budget)
     return today, plan
 
 

@@ -16,8 +16,8 @@ from prsn.io.saving import load_arrays, save_arrays
 from prsn.network.log import TEST, TRAIN, VALIDATION, Log
 
 JUDGES = 4
-SWEEPS = 60, 100  # the fewest and the most
-ROW_SWEEPS = 240_000_000  # between those, a fit visits this many rows in all
+SWEEPS = 50, 100  # the fewest and the most
+ROW_SWEEPS = 50_000_000  # between those, a fit visits this many rows in all
 
 
 class Halves:

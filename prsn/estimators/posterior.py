@@ -44,7 +44,8 @@ DECOYS = 2  # for each real row
 # A block suits the cache, unless its users would then lie too far apart in memory.
 CPU_BLOCK, ROWS_PER_USER, GPU_BLOCK = 2**14, 0.25, 2**23  # rows
 LANES = 2  # threads. The number is fixed, since it sets the order of sums and so the draws.
-CENTRE_ROWS = 4096  # s is centred on about this many evenly spaced rows
+# s is centred on evenly spaced rows. If each stood for many, moving it would shift the whole log.
+CENTRE_ROWS, CENTRE_STRIDE = 4096, 32
 
 
 class Draw(NamedTuple):
@@ -83,7 +84,7 @@ class Posterior:
             self.put(regression_basis(counts[:, :0] if "exposure" in without else counts))
             for counts in exposure_counts(log, graph, alone)
         )
-        probes = self.order[:: max(1, len(log) // CENTRE_ROWS)]
+        probes = self.order[:: np.clip(len(log) // CENTRE_ROWS, 1, CENTRE_STRIDE)]
         self.probes = [self.put(np.uint32(each[probes])) for each in (log.users, log.items)]
         chosen = self.order[alone[self.order] & bool(rank) & ("selection" not in without)]
         self.decoys = [tuple(map(self.put, each)) for each in _mixed(log, chosen, size)]

@@ -11,8 +11,8 @@ STEPS = 10  # gradient steps in a sweep
 STEP_SIZE = 0.3  # in standard deviations of each coordinate, given the others
 PERSISTENCE = 0.7  # the share of the momentum that survives a sweep
 MAX_FORCE = 5.0  # in standard deviations; it binds only far from the posterior's bulk
-LEARNING_RATE = 0.04  # of the running estimate of the curvature
-WINDOW = 10  # sweeps between changes of scale: one that followed the position would bias it
+WARM_UP = 10  # sweeps that each end in a change of scale
+WINDOW = 10  # sweeps between later changes: a scale that followed the position would bias it
 
 
 def langevin(
@@ -27,16 +27,14 @@ def langevin(
     from taking finite steps vanishes for a Gaussian, and is not corrected otherwise.
 
     Each coordinate should have a prior variance of 1. `stiffness` is a first guess at its
-    posterior curvature, which is then learned from E[gradient²] = E[−second derivative].
+    posterior curvature, which is then learned from how much a step changes the gradient. The
+    gradient's own size would mislead: far from the bulk it is huge, and steps would all but stop.
     """
-
     position, momentum, force = start + 0, _noise(start, rng), gradient(start)
     curvature, least = stiffness + 0, (stiffness / 100).clip(min=1)
-    for sweep in count():
-        curvature += LEARNING_RATE * (force * force - curvature)
-        if sweep % WINDOW == 0:
-            scale = curvature.clip(min=least) ** -0.5
-            half_step = STEP_SIZE / 2 * scale
+    scale, change, speed = curvature**-0.5, start * 0, start * 0
+    for sweep in count(1):
+        half_step = STEP_SIZE / 2 * scale
         for step in range(STEPS):
             momentum += STEP_SIZE * (scale * force).clip(-MAX_FORCE, MAX_FORCE)
             position += half_step * momentum
@@ -44,7 +42,13 @@ def langevin(
                 momentum *= PERSISTENCE
                 momentum += (1 - PERSISTENCE**2) ** 0.5 * _noise(start, rng)
             position += half_step * momentum
-            force = gradient(position)
+            before, force = force, gradient(position)
+            if sweep <= WARM_UP or step == STEPS - 1:
+                change += (force - before) ** 2
+                speed += (1 + momentum**2) / 2  # the other coordinates move too
+        if sweep <= WARM_UP or sweep % WINDOW == 0:
+            curvature = ((change / speed) ** 0.5 / (STEP_SIZE * scale)).clip(min=least)
+            scale, change, speed = curvature**-0.5, start * 0, start * 0
         yield position + 0
 
 

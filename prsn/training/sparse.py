@@ -1,6 +1,5 @@
 """A fixed sparse matrix with the two differentiable products that the models need."""
 
-import warnings
 from typing import Any
 
 import numpy as np
@@ -10,6 +9,7 @@ from torch import Tensor, nn
 from torch.nn.functional import embedding_bag
 
 from prsn.arrays import Ints
+from prsn.training.dots import MAX_WIDTH, pair_dots
 
 
 class Sparse(nn.Module):
@@ -23,7 +23,7 @@ class Sparse(nn.Module):
         self.shape = matrix.shape
         self.by_row = _Rows(matrix.row, matrix.col, matrix)
         self.by_column = _Rows(matrix.col, matrix.row, matrix.T)
-        self.restore = constant(np.argsort(self.by_row.order.numpy()))
+        self.rows, self.columns = (constant(each, torch.int32) for each in matrix.coords)
 
     def __matmul__(self, dense: Tensor) -> Tensor:
         """A X: (rows, columns) by (columns, d)."""
@@ -31,6 +31,9 @@ class Sparse(nn.Module):
 
     def dots(self, left: Tensor, right: Tensor) -> Tensor:
         """left[r]·right[c] for each entry (r, c) of A, in the entries' given order."""
+        kinds = [(each.shape[1:], each.dtype) for each in (left, right)]
+        if (len(left), len(right)) != self.shape or kinds[0] != kinds[1]:
+            raise ValueError(f"A {self.shape} matrix cannot pair {left.shape} with {right.shape}.")
         return _Dots.apply(self, left, right)
 
 
@@ -50,13 +53,16 @@ class _Rows(nn.Module):
         super().__init__()
         order = np.argsort(rows.astype(np.int64) * matrix.shape[1] + columns, kind="stable")
         starts = np.searchsorted(rows[order], np.arange(matrix.shape[0] + 1))
-        self.order, self.starts = constant(order, torch.int32), constant(starts, torch.int32)
+        self.order, self.starts = constant(order), constant(starts, torch.int32)
+        self.sorted = bool(np.all(np.diff(order) > 0))
         self.columns = constant(columns[order], torch.int32)
         self.values = constant(matrix.data[order], torch.float32)
 
     def forward(self, dense: Tensor, entries: Tensor | None = None) -> Tensor:
         """Multiply by `dense`, with `entries` (in their given order) in place of the values."""
-        values = self.values if entries is None else entries.index_select(0, self.order)
+        values = self.values if entries is None else entries.detach().contiguous()
+        if entries is not None and not self.sorted:
+            values = values.index_select(0, self.order)
         # A weighted embedding bag is a sparse product, and faster on a CPU than torch.sparse.
         return embedding_bag(
             self.columns,
@@ -84,14 +90,9 @@ class _Dots(torch.autograd.Function):
     def forward(ctx: Any, matrix: Sparse, left: Tensor, right: Tensor) -> Tensor:
         ctx.matrix = matrix
         ctx.save_for_backward(left, right)
-        rows = matrix.by_row
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Sparse")  # torch announces CSR as a beta feature
-            pattern = torch.sparse_csr_tensor(
-                rows.starts, rows.columns, rows.values, matrix.shape, check_invariants=False
-            )
-        dots = torch.sparse.sampled_addmm(pattern, left, right.T, beta=0).values()
-        return dots.index_select(0, matrix.restore)
+        if left.is_cpu and 0 < left.shape[1] <= MAX_WIDTH:
+            return pair_dots(left, right, matrix.rows, matrix.columns)
+        return (left.index_select(0, matrix.rows) * right.index_select(0, matrix.columns)).sum(1)
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> Any:

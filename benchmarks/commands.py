@@ -25,10 +25,10 @@ TWICE = {
 ONCE = [
     "report",
     "replay",
-    "tune prsn --dataset filmtrust",
+    "tune prsn --dataset filmtrust --methods nirec --trials 12",
     "run stress --dataset village --methods bayes --items 20",
     "run dccf --dataset coat --seeds 0",
-    "run paper",
+    "run rq1 --dataset ciao",
 ]
 
 

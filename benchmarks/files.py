@@ -8,6 +8,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
@@ -16,7 +17,7 @@ import pandas as pd
 
 from benchmarks.timing import process, side_by_side
 
-RELEASED = "9c5ef19"
+RELEASED, PATIENCE = "9c5ef19", 6
 STEER = "steer log.csv edges.csv --item 0 --targets targets.csv --costs costs.csv --budget 100"
 
 
@@ -26,16 +27,20 @@ def files(size: str, root: Path) -> Path:
     return root / size
 
 
-def command(words: str, folder: Path, released: bool = False) -> tuple[float, float, Path]:
+def command(
+    words: str, folder: Path, released: bool = False, before: str = "", limit: float = 0
+) -> tuple[float, float, Path]:
     """Seconds, peak megabytes and the output's folder, in a new process with nothing compiled."""
     scratch, start = Path(tempfile.mkdtemp(dir=folder)), "import sys; "
     if released:
         archive = subprocess.check_output(["git", "archive", RELEASED, "prsn"])
         subprocess.run(["tar", "xC", scratch], input=archive, check=True)
         start += f"sys.path.insert(0, {str(scratch)!r}); "
-    arguments = ["-c", start + "from prsn.cli import main; main()", *words.split()]
+    arguments = ["-c", f"{start}{before}from prsn.cli import main; main()", *words.split()]
     out = scratch / "out"
-    return *process([*arguments, "--out", str(out)], str(folder), str(scratch / "numba")), out
+    return *process(
+        [*arguments, "--out", str(out)], str(folder), str(scratch / "numba"), limit
+    ), out
 
 
 def steer(size: str, root: Path, beside: bool) -> dict:
@@ -60,10 +65,36 @@ def spillover(root: Path) -> dict:
 
 
 def rank(root: Path) -> dict:
-    seconds, peak, out = command("rank log.csv", files("3.7m", root))
+    """The release takes so long that it is stopped at `PATIENCE` times our time."""
+    words, folder = "rank log.csv items.csv", files("3.7m", root)
+    seconds, peak, out = command(words, folder)
     report = json.loads((out / "report.json").read_bytes())
     scores = "nDCG@10 {ndcg:.4f}, popularity {popularity_ndcg:.4f}".format(**report["validation"])
-    return dict(seconds=seconds, peak_mb=peak, outcome=f"{report['method']}, {scores}")
+    theirs, _, old = command(words, folder, released=True, limit=PATIENCE * seconds)
+    stopped = "; the peer was stopped unfinished" * (not (old / "report.json").exists())
+    outcome = f"{report['method']}, {scores}{stopped}"
+    return dict(seconds=seconds, peak_mb=peak, outcome=outcome, peer="0.1.0", peer_seconds=theirs)
+
+
+def paper(root: Path) -> dict:
+    """One seed of the four experiments on three datasets. Every model takes 400 steps."""
+    fixed = (
+        "import prsn.{}.mf as m; "
+        "m.train = lambda *a, train=m.train, **k: train(*a, **k | dict(epochs=40, patience=40)); "
+    )
+    worlds = "import prsn; [prsn.Study(name).world for name in ['ciao', 'epinions', 'filmtrust']]"
+    subprocess.run([sys.executable, "-c", worlds], check=True)
+    seconds, peak, _ = command("run paper", root, before=fixed.format("estimators"))
+    theirs = command("run paper", root, released=True, before=fixed.format("models"))[0]
+    return dict(seconds=seconds, peak_mb=peak, peer="0.1.0", peer_seconds=theirs)
+
+
+def together(words: str, root: Path) -> dict:
+    """Two runs at once take twice the time of one at most, unless their threads stall."""
+    alone, peak, _ = command(words, folder := files("1m", root))
+    with ThreadPoolExecutor() as pool:
+        seconds = max(run[0] for run in pool.map(command, [words] * 2, [folder] * 2))
+    return dict(seconds=seconds, peak_mb=peak, peer="one after the other", peer_seconds=2 * alone)
 
 
 def regression(root: Path) -> dict:
@@ -141,6 +172,9 @@ ROWS = {
     "spillover, 3 million timed rows": spillover,
     "rank, 3.7 million rows": rank,
     "steer, 1 million rows": partial(steer, "1m", beside=True),
+    "run paper, 400 steps a model": paper,
+    "Two of steer at once": partial(together, STEER),
+    "Two of run rq1 at once": partial(together, "run rq1 --dataset filmtrust --group-size 50"),
     "One regression, 3 million rows": regression,
     "Item neighbours, 3.7 million rows": quick_lists,
 }

@@ -40,7 +40,7 @@ def large_world(size: str = "3.7m") -> tuple[World, Log]:
 
 
 def write_files(size: str, folder: Path) -> None:
-    """A log, its edges, random targets for item 0, unit costs, and the truth to judge plans by."""
+    """A log, its edges, random targets for item 0, unit costs, item features and the truth."""
     world, log = large_world(size)
     graph, times = world.graph, {} if log.times is None else {"time": log.times}
     targets = np.random.default_rng(0).choice(log.n_users, TARGETS, replace=False)
@@ -49,6 +49,8 @@ def write_files(size: str, folder: Path) -> None:
         "edges": {"user": graph.users, "neighbor": graph.neighbors},
         "targets": {"user": targets},
         "costs": {"user": np.arange(log.n_users), "cost": np.ones(log.n_users)},
+        "items": {"item": np.arange(log.n_items)}
+        | dict(zip("abc", world.items[:, 1:].T.copy(), strict=True)),
     }
     folder.mkdir(parents=True, exist_ok=True)
     for name, columns in tables.items():

@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable, Sequence
 from statistics import median
 
+TIMED_OUT = 124
 LARGE = "Ten times Epinions"
 DATASETS = ["FilmTrust", "Ciao", "Epinions", LARGE]
 
@@ -22,16 +23,21 @@ def side_by_side(*works: Callable[[], object], rounds: int = 5) -> list[float]:
     return [median(taken[1:]) for taken in seconds]
 
 
-def process(arguments: Sequence[str], folder: str, cache: str) -> tuple[float, float]:
-    """Seconds and peak megabytes of a new Python, in `folder` and with numba's cache in `cache`."""
+def process(
+    arguments: Sequence[str], folder: str, cache: str, limit: float = 0
+) -> tuple[float, float]:
+    """Seconds and peak megabytes of a new Python, in `folder` and with numba's cache in `cache`.
+
+    It is stopped after `limit` seconds, unless that is 0.
+    """
     started = time.perf_counter()
     child = subprocess.Popen(
-        [sys.executable, *arguments],
+        ["timeout", str(limit), sys.executable, *arguments],
         cwd=folder,
         env=os.environ | {"NUMBA_CACHE_DIR": cache, "MPLBACKEND": "agg"},
         stdout=subprocess.DEVNULL,
     )
     _, status, usage = os.wait4(child.pid, 0)
-    if status:
+    if os.waitstatus_to_exitcode(status) not in (0, TIMED_OUT):
         raise RuntimeError(f"python {' '.join(arguments)} failed.")
     return time.perf_counter() - started, usage.ru_maxrss / 1e3

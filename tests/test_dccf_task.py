@@ -8,7 +8,7 @@ from scipy.stats import chisquare
 from sklearn.metrics import ndcg_score
 
 from prsn.dccf import datasets
-from prsn.dccf.metrics import evaluate_lists, top_items
+from prsn.dccf.metrics import SparseScorer, evaluate_lists, top_items
 from prsn.dccf.task import Lists, Unseen, as_matrix, hold_out, real_plus_n, split
 from prsn.dccf.worlds import ConfoundedWorld
 
@@ -132,6 +132,29 @@ def test_amazon_joins_text_by_item_code(data):
     assert (len(pairs), *(pairs.max(0) + 1), len(texts)) == (19_568, 2928, 1585, 1585)
     lines = (data / "amazon-scientific/Scientific.text").read_text(encoding="utf-8").split("\n")
     assert texts[0] in next(line for line in lines if line.startswith("B00O47ILVA"))
+
+
+@pytest.mark.parametrize("k", [1, 4, 9, 70])
+def test_sparse_scores_give_the_lists_of_dense_ones(k):
+    rng = np.random.default_rng(k)
+    left, right, seen = (
+        csr_array(rng.integers(3, size=shape) * (rng.random(shape) < 0.2), dtype=np.float32)
+        for shape in [(80, 12), (12, 60), (80, 60)]
+    )
+    scorer = SparseScorer(left, right, 1.5 * rng.random(60, np.float32))
+    lists = [*top_items(scorer, np.arange(80), seen, full=True, k=k, seed=0)]
+    users, items, values = map(np.concatenate, zip(*lists, strict=True))
+    allowed = np.where(seen.toarray(), -np.inf, (left @ right).toarray() + scorer.bonus)[users]
+    assert sorted(users) == [*range(80)] and (k > 9 or 0 < len(lists[0][0]) < 80)
+    assert np.array_equal(values, -np.sort(-allowed)[:, :k])
+    assert np.array_equal(values, np.take_along_axis(allowed, items, 1))
+
+
+def test_ties_among_sparse_scores_fall_at_random():
+    ones, nothing = csr_array(np.ones((1, 5))), csr_array((1, 5))
+    scorer, user = SparseScorer(ones[:, :1], ones, np.zeros(5)), np.arange(1)
+    lists = (top_items(scorer, user, nothing, full=True, k=1, seed=seed) for seed in range(40))
+    assert {next(each)[1].item() for each in lists} == {*range(5)}
 
 
 @pytest.mark.parametrize("levels", [2, 10**6])

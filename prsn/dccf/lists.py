@@ -13,7 +13,7 @@ from prsn.arrays import Ints
 from prsn.dccf.choice import Contest
 from prsn.dccf.inputs import Interactions, read_interactions, read_likes
 from prsn.dccf.methods import METHODS, USES_FEATURES
-from prsn.dccf.metrics import Scorer, top_items, user_blocks
+from prsn.dccf.metrics import Scorer, top_items
 from prsn.dccf.ranker import Settings
 from prsn.dccf.text import TEXT_MODEL
 from prsn.errors import InputError, require_known, require_seed
@@ -125,11 +125,14 @@ def rank(
 def _lists(
     scorer: Scorer, data: Interactions, users: Ints, k: int, seed: int, progress: bool
 ) -> pd.DataFrame:
-    parts, n_blocks = [], len(user_blocks(len(users), len(data.items)))
-    lists = top_items(scorer, users, data.seen, full=True, k=k, seed=seed)
-    for who, best, scores in tqdm(lists, "lists", n_blocks, disable=not progress, leave=False):
-        row, place = np.nonzero(np.isfinite(scores.numpy()))
-        parts.append((who[row], place + 1, best.numpy()[row, place], scores.numpy()[row, place]))
-    user, place, item, score = map(np.concatenate, zip(*parts, strict=True))
+    parts = []
+    with tqdm(desc="lists", total=len(users), disable=not progress, leave=False) as bar:
+        for who, best, scores in top_items(scorer, users, data.seen, full=True, k=k, seed=seed):
+            listed = row, place = np.nonzero(np.isfinite(scores.numpy()))
+            parts.append((who[row], place + 1, best.numpy()[listed], scores.numpy()[listed]))
+            bar.update(len(who))
+    columns = [*map(np.concatenate, zip(*parts, strict=True))]
+    order = np.argsort(columns[0], kind="stable")
+    user, place, item, score = (each[order] for each in columns)
     user, item = data.users.names[user], data.items.names[item]
     return pd.DataFrame({"user": user, "rank": place, "item": item, "score": score})

@@ -1,13 +1,15 @@
 """Top-k lists and their nDCG, recall and precision, a block of users at a time."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 
 import numpy as np
 import torch
 from scipy.sparse import csr_array
 from torch import Tensor
 
-from prsn.arrays import BLOCK_ENTRIES, Ints, blocks
+from prsn.arrays import BLOCK_ENTRIES, Floats, Ints, blocks
+from prsn.dccf.leaders import leaders
 from prsn.dccf.task import Lists
 from prsn.errors import InputError
 
@@ -16,9 +18,16 @@ GROUP = 64  # items
 METRICS = ["ndcg", "recall", "precision"]
 
 
-def user_blocks(n_users: int, n_items: int) -> list[slice]:
-    """At least 64 users at once, or a large catalogue would be read from memory for too few."""
-    return list(blocks(n_users, min(n_items, BLOCK_ENTRIES // 64)))
+@dataclass(frozen=True, eq=False)
+class SparseScorer:
+    """Scores left @ right + bonus, none negative. A list of all items can skip the zeros."""
+
+    left: csr_array
+    right: csr_array
+    bonus: Floats
+
+    def __call__(self, users: Ints) -> Tensor:
+        return torch.from_numpy((self.left[users] @ self.right).toarray() + self.bonus)
 
 
 @torch.no_grad()
@@ -27,10 +36,17 @@ def top_items(
 ) -> Iterator[tuple[Ints, Tensor, Tensor]]:
     """Yield users, their best `k` candidates and the scores; −∞ marks a list that ran out.
 
-    `pool` and `full` are as in `Lists`. Items are shuffled first, so ties fall at random.
+    `pool` and `full` are as in `Lists`. Ties fall at random. The users may come in another order.
     """
     n_items, generator = pool.shape[1], torch.Generator().manual_seed(seed)
-    for block in user_blocks(len(users), n_items):
+    if full and isinstance(scorer, SparseScorer):
+        left, bonus = scorer.left[users], scorer.bonus
+        found, values = leaders(left, scorer.right, pool[users], k, seed, bonus=bonus)
+        settled = values[:, -1] > bonus.max()  # no item with a bonus alone could enter the list
+        yield users[settled], torch.from_numpy(found[settled]), torch.from_numpy(values[settled])
+        users = users[~settled]
+    # At least 64 users at once, or a large catalogue would be read from memory for too few.
+    for block in blocks(len(users), min(n_items, BLOCK_ENTRIES // 64)):
         scores, listed = scorer(users[block]), pool[users[block]]
         if not scores.sum().isfinite():
             raise InputError("The model's scores are not finite. Lower the rate.")
@@ -64,8 +80,10 @@ def evaluate_lists(scorer: Scorer, lists: Lists, *, k: int = 5, seed: int = 0) -
     """
     sizes, discounts = np.diff(lists.relevant.indptr), 1 / np.log2(np.arange(k) + 2)
     judged, rows = np.flatnonzero(sizes), []
+    pairs, n_items = lists.relevant.nonzero(), lists.relevant.shape[1]
+    relevant = pairs[0].astype(int) * n_items + pairs[1]
     for users, items, _ in top_items(scorer, judged, lists.pool, full=lists.full, k=k, seed=seed):
-        hits = np.take_along_axis(lists.relevant[users].toarray(), items.numpy(), axis=1)
+        hits = np.isin(users[:, None].astype(int) * n_items + items.numpy(), relevant)
         perfect = discounts.cumsum()[np.minimum(k, sizes[users]) - 1]
         gain, found = hits @ discounts[: hits.shape[1]], hits.sum(1)
         rows.append(np.column_stack([gain / perfect, found / sizes[users], found / k]))

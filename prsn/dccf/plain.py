@@ -4,11 +4,12 @@ from typing import Self
 
 import numpy as np
 import torch
-from scipy.sparse import csr_array, vstack
+from scipy.sparse import csr_array, eye_array, vstack
 from torch import Tensor
 
 from prsn.arrays import Floats, Ints, blocks
-from prsn.dccf.metrics import Scorer
+from prsn.dccf.leaders import leaders
+from prsn.dccf.metrics import Scorer, SparseScorer
 from prsn.dccf.ranker import Ranker
 from prsn.dccf.task import as_matrix
 from prsn.training.sparse import Sparse
@@ -29,8 +30,11 @@ class Plain(Ranker):
     def fit(self, *, progress: bool = False) -> Self:
         return self.eval()
 
+    def nudge(self) -> Floats:
+        return (1e-6 * self.task.counts / self.task.counts.max()).astype(np.float32)
+
     def scorer(self) -> Scorer:
-        nudge = torch.tensor(1e-6 * self.task.counts / self.task.counts.max()).float()
+        nudge = torch.from_numpy(self.nudge())
         return lambda users: torch.from_numpy(self.scores(users)).add_(nudge)
 
 
@@ -41,23 +45,25 @@ class ItemNeighbors(Plain):
     """
 
     def build(self) -> None:
-        self.x, norms, parts = self.likes(), np.sqrt(self.task.counts, dtype=np.float32), []
-        by_item = self.x.T.tocsr()
-        work = np.cumsum(np.minimum(by_item @ self.x.sum(axis=1), self.n_items)) // 2**23
-        for items in np.split(np.arange(self.n_items), np.flatnonzero(np.diff(work)) + 1):
-            both = by_item[items] @ self.x
-            own = np.repeat(items, np.diff(both.indptr))
-            both.data /= norms[own] * norms[both.indices] + self.settings.penalty
-            both.data[own == both.indices] = 0
-            for row in np.flatnonzero(np.diff(both.indptr) > (k := self.settings.neighbors)):
-                values = both.data[both.indptr[row] : both.indptr[row + 1]]
-                values[np.argpartition(values, -k)[:-k]] = 0
-            both.eliminate_zeros()
-            parts.append(both.copy())  # without the room that the zeros took
+        self.x, k, n, parts = self.likes(), self.settings.neighbors, self.n_items, []
+        by_item, itself = self.x.T.tocsr(), eye_array(n, format="csr")
+        norms, penalty = np.sqrt(self.task.counts), self.settings.penalty
+        for part in blocks(n, min(k, n)):
+            nearest, values = leaders(
+                by_item[part],
+                self.x,
+                itself[part],
+                k,
+                0,
+                norms=(norms[part], norms),
+                penalty=penalty,
+            )
+            starts, kept = np.r_[0, np.count_nonzero(values, axis=1).cumsum()], values > 0
+            parts.append(csr_array((values[kept], nearest[kept], starts), (len(values), n)))
         self.similar = vstack(parts, format="csr")
 
-    def scores(self, users: Ints) -> Floats:
-        return (self.x[users] @ self.similar).toarray()
+    def scorer(self) -> Scorer:
+        return SparseScorer(self.x, self.similar, self.nudge())
 
 
 class Ease(Plain):

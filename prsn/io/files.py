@@ -78,7 +78,8 @@ def csv_bytes(frame: pd.DataFrame) -> bytes:
     """
     safe = frame.copy()
     for column in frame.select_dtypes(exclude=["number", "bool"]):
-        safe[column] = frame[column].astype(str).str.replace(f"^({ESCAPED})", r"'\1", regex=True)
+        which, texts = pd.factorize(frame[column].astype(str), use_na_sentinel=False)
+        safe[column] = texts.str.replace(f"^({ESCAPED})", r"'\1", regex=True)[which]
     text = safe.to_csv(index=False, header=False, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
     text = ",".join(frame.columns) + "\n" + text
     return text.encode("utf-8" if text.isascii() else "utf-8-sig")  # Excel needs the mark

@@ -1,6 +1,13 @@
 """Causal recommendation: steering through neighbours, and front-door deconfounding."""
 
+import os
+
 from prsn._exports import exports
+
+# Idle threads spin for milliseconds by default, so two busy processes starve each other's threads.
+# torch and NumPy read these when they load.
+os.environ.setdefault("GOMP_SPINCOUNT", "1000")
+os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")  # the base-2 logarithm of a count of cycles
 
 __all__, __getattr__, __dir__ = exports(
     __name__,

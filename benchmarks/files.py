@@ -44,18 +44,15 @@ def command(
 
 
 def steer(size: str, root: Path, beside: bool) -> dict:
-    def gain(out: Path) -> str:
-        from benchmarks.large import true_gain
-
-        return f"{true_gain(folder, out / 'plan.csv'):.1f}"
-
     folder = files(size, root)
     seconds, peak, out = command(STEER, folder)
-    if not beside:
-        return dict(seconds=seconds, peak_mb=peak, outcome=f"wins {gain(out)} clicks")
-    theirs, _, old = command(STEER, folder, released=True)
-    outcome = f"wins {gain(out)} clicks against {gain(old)}"
-    return dict(seconds=seconds, peak_mb=peak, peer="0.1.0", peer_seconds=theirs, outcome=outcome)
+    theirs, _, old = command(STEER, folder, released=True) if beside else (None, None, None)
+    from benchmarks.large import true_gain
+
+    outcome = f"wins {true_gain(folder, out / 'plan.csv'):.1f} of {true_gain(folder):.1f} clicks"
+    outcome += f", against {true_gain(folder, old / 'plan.csv'):.1f}" if old else ""
+    row = dict(seconds=seconds, peak_mb=peak, outcome=outcome)
+    return row | dict(peer="0.1.0", peer_seconds=theirs) if beside else row
 
 
 def spillover(root: Path) -> dict:

@@ -1,11 +1,14 @@
 """Each public function on each dataset, after compilation: seconds and peak memory (Linux)."""
 
+import os
 import re
+import tempfile
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
@@ -27,7 +30,8 @@ def works(dataset: str) -> Iterator[tuple[str, Callable[[], object]]]:
         study.graph, shares = study.world.graph, Shares(0.2, 0.6, 0.2)
     else:
         yield "load_ratings", lambda: prsn.load_ratings(study.dataset)
-        yield "Study.world", lambda: study.world
+        with tempfile.TemporaryDirectory() as empty, patch.dict(os.environ, XDG_CACHE_HOME=empty):
+            yield "Study.world", lambda: study.world
         shares = study.shares
     world, log, graph = study.world, study.log, study.graph
     yield "draw_log", lambda: draw_log(world, len(log), shares, seed=1)

@@ -21,7 +21,7 @@ SIZES = {
     "3.7m": (120_000, 110_000, 31, False),
     "30m": (1_000_000, 50_000, 31, False),
 }
-TARGETS = 1000
+TARGETS, BUDGET = 1000, 100
 
 
 def large_world(size: str = "3.7m") -> tuple[World, Log]:
@@ -58,17 +58,25 @@ def write_files(size: str, folder: Path) -> None:
     np.savez(folder / "truth.npz", users=world.users, items=world.items)
 
 
-def true_gain(folder: Path, plan: Path) -> float:
-    """The extra clicks that a plan for those files really wins."""
+def true_gain(folder: Path, plan: Path | None = None) -> float:
+    """The extra clicks that a plan for those files really wins. By default it knows the truth."""
     from prsn.network.graph import Graph
+    from prsn.solve.budget import best_plan
+    from prsn.solve.neighborhood import Neighborhood
 
     edges, targets = (pd.read_csv(folder / f"{name}.csv") for name in ("edges", "targets"))
     truth = np.load(folder / "truth.npz")
     graph = Graph(len(truth["users"]), edges["user"].to_numpy(), edges["neighbor"].to_numpy())
     plans = np.zeros((2, graph.n_users), bool)
-    plans[1, pd.read_csv(plan)["user"].to_numpy(int)] = True
     world = World(graph, truth["users"], truth["items"])
-    return float(np.diff(world.clicks(targets["user"].to_numpy(), 0, plans))[0])
+    near = Neighborhood(graph, targets["user"].to_numpy())
+    if plan:
+        plans[1, pd.read_csv(plan)["user"].to_numpy(int)] = True
+    else:
+        terms, hidden = (world.own(near.targets, 0), world.effect(near.edges, 0)), plans[0]
+        problem = near.problem(*terms, hidden[near.candidates], np.ones(len(near.candidates)))
+        plans[1, near.candidates] = best_plan(problem, BUDGET)
+    return float(np.diff(world.clicks(near.targets, 0, plans))[0])
 
 
 if __name__ == "__main__":  # in a process of its own, as children inherit a parent's peak memory

@@ -87,7 +87,8 @@ def test_no_spillover_gives_no_plan(name):
     assert advice.verdict == "no-evidence" and advice.plan.empty
     assert (advice.extra_clicks, advice.low, advice.high, advice.spent) == (0, 0, 0, 0)
     assert not advice.frontier.drop(columns="budget").any(axis=None)
-    assert "could still be hiding" in advice.reason and 0 < advice.trial.power < 1
+    bounded = advice.spillover.verdict == "no-evidence"
+    assert ("could still be hiding" in advice.reason) == bounded and 0 < advice.trial.power < 1
 
 
 def test_mutual_ties_without_times_get_an_experiment(tables):

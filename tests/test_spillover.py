@@ -114,6 +114,7 @@ def test_a_confounded_log_names_its_pattern_and_gives_no_figure(kind, pattern):
     assert result.verdict == "confounded" and pattern in result.reason
     assert result.effect is result.low is result.high is None
     assert result.hiding > 0 and len(result.experiment)
+    assert "no limit on the true effect" in result.summary() and "hiding" not in result.summary()
 
 
 @pytest.mark.parametrize("kind", ["even view", "even timed view", "even timed recommender view"])

@@ -15,21 +15,21 @@ from prsn.harness.record import SHIPPED
 from prsn.harness.style import new_figure, save_figure, use_theme
 
 FIVE, THREE = [0, 1, 2, 3, 4], [0, 1, 2]
-SMALLER = ["ciao", "filmtrust"]
 OURS, PLANNERS = ["bayes", "hops", "oracle"], ["repeat", "fixed", "adaptive"]
 RUNS = {
     "replay": prsn.replay,
-    "prsn/paper": partial(prsn.run, "paper", datasets=SMALLER, seeds=FIVE),
+    "prsn/paper": partial(prsn.run, "paper", datasets=["ciao"], seeds=FIVE),
+    "prsn/paper-filmtrust": partial(prsn.run, "paper", datasets=["filmtrust"], seeds=FIVE),
     "prsn/paper-epinions": partial(prsn.run, "rq1", datasets=["epinions"], seeds=FIVE),
     "prsn/release": partial(
         prsn.run, "rq1", datasets=["ciao-release"], seeds=FIVE, group_sizes=[50]
     ),
-    "prsn/sensitivity": partial(prsn.run, "sensitivity", datasets=["ciao"], seeds=THREE),
+    "prsn/sensitivity": partial(prsn.run, "sensitivity", datasets=["ciao"], seeds=FIVE),
     "prsn/bayes": partial(prsn.run, "rq1", seeds=FIVE, methods=["bayes"], group_sizes=[50]),
     "prsn/bayes-release": partial(
         prsn.run, "rq1", datasets=["ciao-release"], seeds=FIVE, methods=["bayes"], group_sizes=[50]
     ),
-    "stress": partial(prsn.run, "stress", seeds=THREE),
+    "stress": partial(prsn.run, "stress", seeds=FIVE),
     "hops/main": partial(prsn.run, "hops", seeds=FIVE),
     "rounds/main": partial(prsn.run, "rounds", seeds=FIVE),
     **{
@@ -44,8 +44,8 @@ RUNS = {
     "sampled": partial(
         prsn.run,
         "stress",
-        datasets=["filmtrust"],
-        seeds=THREE,
+        datasets=["filmtrust", "epinions"],
+        seeds=FIVE,
         methods=["sim-lightgcn", "nirec", "bayes", "oracle"],
         world="sampled",
     ),

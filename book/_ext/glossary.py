@@ -11,6 +11,8 @@ ENTRY = re.compile(r"^## (.+)\n\n(?:\$([^$]+)\$\. )?", re.M)
 NAMES = {"Direct", "Oracle", "Sim"}  # ordinary words, unless they have their capital
 # These mean something else in the chapters on DCCF.
 STEERING = {"Budget", "Candidate", "Cost", "Effect", "Exposure", "Neighbour", "Target"}
+# Words that a page uses in their everyday sense.
+EVERYDAY = {"book/real-data": {"Effect"}, "book/spillover": {"Effect"}}
 
 
 def link_terms(app: Sphinx, doctree: nodes.document, page: str) -> None:
@@ -19,6 +21,8 @@ def link_terms(app: Sphinx, doctree: nodes.document, page: str) -> None:
     address = app.builder.get_relative_uri(page, GLOSSARY)
     for term, symbol in ENTRY.findall(Path(app.srcdir, f"{GLOSSARY}.md").read_text("utf-8")):
         if term in STEERING and re.search("dccf|front-door", page):
+            continue
+        if term in EVERYDAY.get(page, ()):
             continue
         any_case = term[1:].islower() and term not in NAMES
         look = dict(refuri=f"{address}#{nodes.make_id(term)}", classes=["term"], internal=True)

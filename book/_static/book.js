@@ -7,8 +7,10 @@ addEventListener("load", () => {
       target.tabIndex = scrolls ? 0 : -1;
     }
   });
-  for (const cell of document.querySelectorAll("table.dataframe td")) {
-    if (cell.textContent.length < 17) cell.style.whiteSpace = "nowrap"; // a number and its interval
+  for (const cell of document.querySelectorAll("article tbody :is(td, th)")) {
+    const length = cell.textContent.trim().length;
+    if (length < 19) cell.style.whiteSpace = "nowrap"; // a name, or a number and its interval
+    else cell.style.minWidth = `${Math.min(12, length / 3)}rem`;
   }
   for (const content of document.querySelectorAll("article table, article img")) {
     const least = Math.min(0.7 * content.naturalWidth, 680); // the column on a desktop is wider

@@ -31,8 +31,8 @@ class Advice:
     #: score needed; for overlap, the share of targets within the range that the log supports.
     checks: pd.DataFrame
     spillover: Spillover  #: the test behind the verdict
-    #: Each target in the plan's trial: user, cluster, arm, and the chance of a click today and as
-    #: planned. A campaign adds the item. Empty if the targets form one cluster.
+    #: A row for each target in the trial, with user, cluster, arm, and the chance of a click today
+    #: and as planned. A campaign adds the item. Empty if the targets form one cluster.
     holdout: pd.DataFrame
     experiment: pd.DataFrame  #: with ``"no-evidence"``, one to run, as in `Spillover`
     trial: Power | None  #: the power of the holdout or of the experiment, if either is offered

@@ -59,8 +59,8 @@ def analyse_holdout(
         layout: Other column names, a separator or an encoding.
 
     Returns:
-        One row: predicted, extra_clicks, low and high (a 90% interval), the clusters and targets
-        that had outcomes, and the number of targets `missing`.
+        One row, with predicted, extra_clicks, low and high (a 90% interval), the clusters and
+        targets that had outcomes, and the number of targets `missing`.
     """
     parts = [part for part in map(_targets, plans) if len(part)]
     if not parts:

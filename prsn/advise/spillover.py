@@ -43,15 +43,17 @@ class Spillover:
     low: float | None  #: with `high`, a 90% interval for `effect`
     high: float | None  #: see `low`
     #: The end of that interval that is farthest from zero; None with ``"spillover"``. With
-    #: ``"confounded"`` it comes from the raw slope, and is a guide and no bound.
+    #: ``"confounded"`` it comes from the raw slope, and only sizes the experiment.
     hiding: float | None
     association: float | None  #: the raw slope of clicks in exposed neighbours, within items
     design: str  #: the comparison behind the estimate
-    statistics: pd.DataFrame  #: role (test or pattern), name, z, needed, found
-    split: pd.DataFrame  #: for neighbours who clicked and who did not: slope, low, high
-    curve: pd.DataFrame  #: for each number of exposed `neighbors`: rows, click_rate
+    #: Columns role (test or pattern), name, z, needed and found, which is z ≥ needed. A test that
+    #: counts an effect in either direction gives the size of z, without its sign.
+    statistics: pd.DataFrame
+    split: pd.DataFrame  #: slope, low and high, for neighbours who clicked and who did not
+    curve: pd.DataFrame  #: rows and click_rate, for each number of exposed `neighbors`
     experiment: pd.DataFrame  #: user, item, shown, propensity, clicked; empty with ``"spillover"``
-    trial: Power | None  #: for that: the effect sought, power, size, and size needed for 80%
+    trial: Power | None  #: the power of that experiment
     notes: list[str]  #: anything else that the user should know
     counts: dict[str, int]  #: what was read, merged and dropped
 
@@ -66,7 +68,9 @@ class Spillover:
                 f"One more exposed neighbour changes the chance of a click by {points(self.effect)}"
                 f" points on average (90% interval {points(self.low)} to {points(self.high)})."
             )
-        if self.hiding is not None:
+        if self.verdict == "confounded":
+            sentences.append("This log sets no limit on the true effect.")
+        elif self.hiding is not None:
             size = f"as large as {points(self.hiding)} points for each neighbour"
             size = "of any size" if self.hiding >= 1 else size
             sentences.append(f"An effect {size} could still be hiding.")

@@ -23,6 +23,9 @@ class Power(NamedTuple):
     size: int  #: the users in the trial
     needed: int  #: the users for a power of 80%, each counted once for every item
 
+    def __str__(self) -> str:
+        return f"Power {self.power:.0%} with {self.size:,} users; 80% takes {self.needed:,}."
+
 
 def power(effect: float, error: float, size: int, critical: float) -> Power:
     """For an estimate that must exceed `critical` errors, when the error falls as 1 / √size."""

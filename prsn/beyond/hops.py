@@ -51,6 +51,7 @@ class Hops(Bayes):
     """
 
     posterior: ClassVar[type[Posterior]] = Relayed
+    kind: ClassVar[str] = "Hops"
 
     def fit(self, log: Log, graph: Graph, *, seed: int = 0, device: str = "cpu") -> Self:
         super().fit(log, graph, seed=seed, device=device)

@@ -34,6 +34,7 @@ class Bayes:
     """
 
     posterior: ClassVar[type[Posterior]] = Posterior
+    kind: ClassVar[str] = "Bayes"  #: its name in model files
 
     def __init__(self, sweeps: int = 200, rank: int = 6, without: Collection[str] = ()) -> None:
         if sweeps < 10 or rank < 0:
@@ -129,11 +130,11 @@ class Bayes:
 
     def save(self, path: Path | str) -> None:
         settings = {key: value for key, value in vars(self).items() if key != "fitted"}
-        save_arrays(path, "Bayes", self.fitted, settings)
+        save_arrays(path, self.kind, self.fitted, settings)
 
     @classmethod
     def load(cls, path: Path | str) -> Self:
-        fitted, settings = load_arrays(path, "Bayes")
+        fitted, settings = load_arrays(path, cls.kind)
         model = cls(**settings)
         model.fitted = fitted
         return model

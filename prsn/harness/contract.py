@@ -31,7 +31,7 @@ def check_method(method: Plugin) -> pd.DataFrame:
             are tried on `village`.
 
     Returns:
-        A row for each `rule`: whether it was `kept`, and if not, the `error`.
+        A row for each `rule`, with whether it was `kept` and if not, the `error`.
 
     >>> bool(prsn.check_method(prsn.greedy).kept.all())
     True

@@ -198,7 +198,8 @@ class Study:
     def loss(self, estimator: Plugin, settings: Settings) -> float:
         """The cross-entropy of such a fit on the validation rows."""
         model = self.train(estimator, settings)
-        if estimator in [*MODELS, "gnn"]:  # training has measured it already
+        # Training has measured it already, and for a graph network without adding up effects.
+        if estimator in MODELS or isinstance(model, estimator_class("gnn")):
             return model.history["validation"].min()
         return validation_loss(model, self.log, self.graph)
 

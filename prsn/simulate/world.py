@@ -53,7 +53,7 @@ class World:
 
     @cached_property
     def known_graph(self) -> Graph:
-        """The graph that estimators and planners are given: by default, the true one."""
+        """The graph that estimators and planners are given. By default it is the true one."""
         return self.graph
 
     def own(self, users: Ints, item: int) -> Floats:

@@ -45,6 +45,13 @@ def test_langevin_draws_from_a_gaussian_with_very_unequal_scales():
     assert z.std() == pytest.approx(1, abs=0.04)
 
 
+@pytest.mark.parametrize("rows", [1e4, 3e7])
+def test_langevin_crosses_thousands_of_deviations_within_the_burn_in(rows):
+    start = np.zeros(20, np.float32)
+    chain = langevin(lambda x: (0.3 - x) * rows, start, start + rows, np.random.default_rng(0))
+    assert np.abs(next(islice(chain, 40, None)) - 0.3).max() < 6 / rows**0.5
+
+
 def with_offsets(log):
     columns = np.random.default_rng(1).normal(size=(len(log), 3))
     return replace(log, times=columns[:, 0], covariates=columns[:, 1:])

@@ -54,6 +54,24 @@ def test_sparse_products_match_dense_ones():
     assert_same_values_and_gradients(model, fast, naive)
 
 
+@pytest.mark.parametrize("width", [3, 6, 20, 64, 300])
+def test_dots_of_unsorted_entries_match_dense_ones(width):
+    generator, where = torch.Generator().manual_seed(0), ([4, 0, 2, 0], [1, 2, 1, 0])
+    vectors = torch.nn.ParameterList(torch.rand(n, width, generator=generator) for n in (5, 3))
+    matrix = Sparse(coo_array((np.ones(4), where), (5, 3)))
+    naive = (vectors[0] @ vectors[1].T)[where]
+    assert_same_values_and_gradients(vectors, matrix.dots(*vectors), naive)
+    with pytest.raises(ValueError, match="cannot pair"):
+        matrix.dots(vectors[1], vectors[0])
+
+
+def test_the_loss_is_the_mean_cross_entropy_of_the_training_rows():
+    log, model = toy()[0], built("mf")
+    rows, clicks = log.split == 0, torch.tensor(log.clicks).float()
+    naive = torch.nn.functional.binary_cross_entropy_with_logits(model()[rows], clicks[rows])
+    assert_same_values_and_gradients(model, model.loss(0)[None], naive[None])
+
+
 def test_nirec_equals_its_equations_written_out():
     (log, graph), model = toy(), built("nirec")
     shown, e, naive = set(zip(log.users, log.items, strict=True)), model.users, []

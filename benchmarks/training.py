@@ -2,12 +2,12 @@
 
 from collections.abc import Callable
 from functools import partial
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
 import torch
 from torch.nn.functional import binary_cross_entropy_with_logits
-from torch_geometric.nn.models import LightGCN as PeerLightGCN
 
 from benchmarks.timing import side_by_side
 from prsn.estimators.bayes import Bayes
@@ -45,6 +45,10 @@ def ours(study: Study, name: str, device: str) -> Callable[[], None]:
 
 def theirs(study: Study, device: str) -> Callable[[], None]:
     """The same graph, layers, rows, loss and optimiser through torch-geometric's model."""
+    # Its import calls torch.jit.script, which the latest torch lacks and LightGCN does not use.
+    with patch.object(torch.jit, "script", lambda each: each, create=True):
+        from torch_geometric.nn.models import LightGCN as PeerLightGCN
+
     log, train = study.log, study.log.rows(TRAIN)
     pairs = torch.tensor(np.array([log.users, log.n_users + log.items]), device=device)
     links, labelled = torch.cat([pairs, pairs.flip(0)], dim=1), pairs[:, train]

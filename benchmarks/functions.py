@@ -26,10 +26,10 @@ from prsn.teaching.example import as_tables
 def works(dataset: str) -> Iterator[tuple[str, Callable[[], object]]]:
     study, models = prsn.Study("village" if dataset == LARGE else dataset.lower(), device="cpu"), {}
     if dataset == LARGE:  # too large for true_embeddings, so it has random ones
-        study.world, study.log = large_world()
+        world, log = large_world()
+        study = prsn.Study(device="cpu", world=world, log=log)
         shares = Shares(0.2, 0.6, 0.2)
     else:
-        yield "load_ratings", lambda: prsn.load_ratings(study.dataset)
         with tempfile.TemporaryDirectory() as empty, patch.dict(os.environ, XDG_CACHE_HOME=empty):
             yield "Study.world", lambda: study.world
         shares = study.shares

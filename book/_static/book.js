@@ -9,8 +9,8 @@ addEventListener("load", () => {
   });
   for (const cell of document.querySelectorAll("article tbody :is(td, th)")) {
     const length = cell.textContent.trim().length;
-    if (length < 19) cell.style.whiteSpace = "nowrap"; // a name, or a number and its interval
-    else cell.style.minWidth = `${Math.min(12, length / 3)}rem`;
+    if (length < 20) cell.style.whiteSpace = "nowrap"; // a name, or a number and its interval
+    else cell.style.minWidth = `${Math.min(10, length / 3)}em`;
   }
   for (const content of document.querySelectorAll("article table, article img")) {
     const least = Math.min(0.7 * content.naturalWidth, 680); // the column on a desktop is wider

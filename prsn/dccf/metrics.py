@@ -80,10 +80,10 @@ def evaluate_lists(scorer: Scorer, lists: Lists, *, k: int = 5, seed: int = 0) -
     """
     sizes, discounts = np.diff(lists.relevant.indptr), 1 / np.log2(np.arange(k) + 2)
     judged, rows = np.flatnonzero(sizes), []
-    pairs, n_items = lists.relevant.nonzero(), lists.relevant.shape[1]
-    relevant = pairs[0].astype(int) * n_items + pairs[1]
     for users, items, _ in top_items(scorer, judged, lists.pool, full=lists.full, k=k, seed=seed):
-        hits = np.isin(users[:, None].astype(int) * n_items + items.numpy(), relevant)
+        (row, item), n_items = lists.relevant[users].nonzero(), lists.relevant.shape[1]
+        starts = np.arange(len(users)) * n_items
+        hits = np.isin(starts[:, None] + items.numpy(), starts[row] + item)
         perfect = discounts.cumsum()[np.minimum(k, sizes[users]) - 1]
         gain, found = hits @ discounts[: hits.shape[1]], hits.sum(1)
         rows.append(np.column_stack([gain / perfect, found / sizes[users], found / k]))

@@ -23,7 +23,7 @@ STARTS = {"xavier": 1, "small": 0.01}  # a small start learns the strongest patt
 
 
 class _CrossEntropy(torch.autograd.Function):
-    """−Σ weight log σ(sign × logit). Working in place, it is three times as fast as torch's."""
+    """−Σ weight log σ(sign × logit). It works in place, and so allocates less than torch's."""
 
     @staticmethod
     def forward(ctx: Any, logits: Tensor, signs: Tensor, weights: Tensor) -> Tensor:

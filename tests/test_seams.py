@@ -18,6 +18,7 @@ import prsn
 from prsn import InputError, Study, World
 from prsn.cli import app
 from prsn.harness import tuning
+from prsn.harness.compare import Run, differences, join
 from prsn.harness.evaluate import Task
 from prsn.harness.record import SHIPPED
 from prsn.io.plugins import fingerprint
@@ -222,6 +223,24 @@ def test_a_new_method_is_paired_by_seed_with_an_earlier_run(tmp_path):
     written = prsn.report([tmp_path / "fewer", tmp_path / "old"], tmp_path / "apart")
     assert "number of groups" in (tmp_path / "apart" / "ioip-2.md").read_text("utf-8")
     assert not any(path.stem.startswith("paired") for path in written)
+
+
+@pytest.mark.parametrize("model", ["mf", "lightgcn"])
+def test_settings_for_a_beta_part_two_runs_only_if_both_ran_it(model):
+    def run(name, rate, betas):
+        chosen = {"penalty": 0, "mf": {"rate": 1}, "lightgcn": {"rate": 1}}
+        chosen[f"{model}, beta 5"] = {"rate": rate}
+        settings = dict(experiment="rq2", datasets=["village"], methods={}, items=5)
+        rows = pd.DataFrame({"dataset": "village", "method": "sim-mf", "beta": betas})
+        return Run(name, settings | {"tuned": {"village": chosen}}, [rows])
+
+    first, narrow, wide = run("a", 2, [5, 10]), run("b", 3, [10]), run("c", 3, [5, 10])
+    assert set(join([narrow, first])[0][0].method) == {"sim-mf"}
+    assert differences([first], [narrow]) == []
+    if model == "mf":
+        assert set(join([narrow, first, wide])[0][0].method) == {"sim-mf", "Sim MF (c)"}
+    else:
+        assert differences([first], [wide]) == ["model of costs at beta 5"]
 
 
 def test_results_of_the_first_recipe_open_whole_and_are_never_paired(tmp_path):

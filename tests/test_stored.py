@@ -7,7 +7,7 @@ import pytest
 
 import prsn
 from prsn.harness.datasets import tuned
-from prsn.harness.methods import PAPER_METHODS
+from prsn.harness.methods import MODELS, PAPER_METHODS, at_beta
 from prsn.harness.record import SHIPPED, read_record
 from prsn.harness.tuning import TRIALS
 from prsn.papers.claims import CLAIMS
@@ -29,9 +29,10 @@ def test_a_recomputed_cell_matches_the_stored_one(data, tmp_path):
 
 def test_stored_runs_used_the_shipped_settings():
     for folder in (SHIPPED / "prsn").iterdir():
-        for dataset, settings in read_record(folder)["settings"]["tuned"].items():
-            used = {key: each for key, each in tuned(dataset).items() if key != "gnn"}
-            assert settings.items() >= used.items(), folder.name
+        recorded, summary = read_record(folder)["settings"]["tuned"], prsn.load_results(folder)[0]
+        for dataset, beta in set(zip(summary["dataset"], summary["beta"], strict=True)):
+            used, shipped = at_beta(recorded[dataset], beta), at_beta(tuned(dataset), beta)
+            assert all(used.get(key) == shipped.get(key) for key in ["penalty", *MODELS]), folder
     hops = read_record(SHIPPED / "hops" / "main")["settings"]["tuned"]["ciao"]
     assert hops.items() >= tuned("ciao").items()
 

@@ -10,7 +10,7 @@ import pandas as pd
 
 from prsn.harness.datasets import RELEASE, tuned
 from prsn.harness.intervals import over_seeds
-from prsn.harness.methods import BASELINES, MODELS, estimator_of, model_of
+from prsn.harness.methods import BASELINES, MODELS, at_beta, estimator_of
 from prsn.harness.record import read_record, recipe_of
 from prsn.harness.results import KEYS, read_tables
 from prsn.harness.style import label
@@ -37,26 +37,34 @@ class Run:
         """What a score depends on besides its method and seed, by data and recipe."""
         settings = self.settings
         chosen = {} if dataset == RELEASE else self._tuned(dataset)  # its world and costs are given
+        costs = self._at_each_beta(dataset, "lightgcn") if "penalty" in chosen else {}
         return {
             "data": settings.get("data", {}).get(dataset, ""),
             "world": [settings.get("world"), chosen.get("penalty")],
             "recipe for worlds and logs": dataset != RELEASE and recipe_of(settings),
             "number of groups": settings["items"],
             "model of costs": "penalty" in chosen and chosen["lightgcn"],
-        }
+        } | {f"model of costs at beta {beta:g}": each for beta, each in costs.items() if beta != 10}
 
-    def identity(self, dataset: str, method: str) -> list[Any]:
-        """Two runs' rows for a method are of the same thing only if this is equal."""
-        model, chosen = estimator_of(method), self._tuned(dataset)
-        released = self.settings["experiment"] == "replay" and model in MODELS
-        each_beta = {key: s for key, s in chosen.items() if s and model_of(key) == model}
-        return [self.settings["methods"].get(method), released or each_beta]
+    def identity(self, dataset: str, method: str) -> dict[Any, Any]:
+        """Two runs' rows for a method are of the same thing only if this agrees on shared keys."""
+        model = estimator_of(method)
+        source = {"code": self.settings["methods"].get(method), "released": self._released(model)}
+        return source if source["released"] else source | self._at_each_beta(dataset, model)
 
     def tuning(self, dataset: str, method: str) -> str | None:
-        if (model := estimator_of(method)) is None or self.identity(dataset, method)[1] is True:
+        if (model := estimator_of(method)) is None or self._released(model):
             return None
         stored = self.settings.get("tuning", {}).get(dataset, {})
         return stored.get(model, "tuned" if model in MODELS else "not tuned")
+
+    def _released(self, model: Any) -> bool:
+        return self.settings["experiment"] == "replay" and model in MODELS
+
+    def _at_each_beta(self, dataset: str, model: Any) -> dict[Any, Any]:
+        """The model's settings at the betas that were run. Those for other betas had no effect."""
+        betas = set(self.tables[0].get("beta", [10]))
+        return {beta: at_beta(self._tuned(dataset), beta).get(model) or None for beta in betas}
 
     def _tuned(self, dataset: str) -> dict[str, Any]:
         return self.settings["tuned"][dataset] if "tuned" in self.settings else tuned(dataset)
@@ -68,7 +76,7 @@ def differences(ones: Sequence[Run], others: Sequence[Run]) -> list[str]:
     for one, other in product(ones, others):
         for dataset in set(one.settings["datasets"]) & set(other.settings["datasets"]):
             shared, theirs = True, other.parts(dataset)
-            names = [name for name, part in one.parts(dataset).items() if part != theirs[name]]
+            names = _clashes(one.parts(dataset), theirs)
             found += [n for n in names if n != "number of groups" or _groups_differ(one, other)]
     return list(dict.fromkeys(found)) if shared else ["dataset"]
 
@@ -78,7 +86,7 @@ def join(runs: Sequence[Run]) -> tuple[list[pd.DataFrame], str]:
 
     A method that two runs fitted differently is named after the later run as well.
     """
-    seen: dict[tuple[str, str], list[Any]] = {}
+    seen: dict[tuple[str, str], dict[Any, Any]] = {}
     states: dict[tuple[str, str | None], None] = {}
     renamed = []
     for run in runs:
@@ -86,9 +94,10 @@ def join(runs: Sequence[Run]) -> tuple[list[pd.DataFrame], str]:
         for dataset, method in run.tables[0][["dataset", "method"]].drop_duplicates().to_numpy():
             solved = bool(solver) and method not in WITHOUT_SOLVER
             name = f"{label(method)} + {solver}" if solved else method
-            identity = [run.identity(dataset, method), solved and run.settings["solver"]]
-            while seen.setdefault((dataset, name), identity) != identity:
+            identity = run.identity(dataset, method) | {"solver": solved and run.settings["solver"]}
+            while _clashes(seen.setdefault((dataset, name), {}), identity):
                 name = f"{label(name)} ({run.name})"
+            seen[dataset, name] |= identity
             names[dataset, method] = name
             states[label(name), run.tuning(dataset, method)] = None
         renamed.append([_rename(table, names) for table in run.tables])
@@ -104,6 +113,10 @@ def paired(table: pd.DataFrame, methods: Sequence[str], measure: str) -> pd.Data
     both = ours.merge(theirs).query("method != rival")
     both = both.assign(lead=both[measure] - both["theirs"])
     return over_seeds(both, [*(key for key in keys if key != "seed"), "method", "rival"], "lead")
+
+
+def _clashes(one: dict[Any, Any], other: dict[Any, Any]) -> list[Any]:
+    return [key for key, value in one.items() if other.get(key, value) != value]
 
 
 def _groups_differ(one: Run, other: Run) -> bool:

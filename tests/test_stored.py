@@ -54,10 +54,8 @@ def test_the_stored_results_cover_the_paper():
     seeds = rq1.groupby(["dataset", "group_size", "method"])["seed"].apply(sorted)
     assert seeds.tolist() == [[0, 1, 2, 3, 4]] * 3 * (4 * len(PAPER_METHODS) + 1)  # bayes: size 50
     claimed = {(claim.text, scope) for claim in CLAIMS for scope in claim.scopes}
-    varied = {claim.text for claim in CLAIMS if claim.part == "Unstated"}
-    not_run = {(text, scope) for text, scope in claimed if text in varied and scope != "ciao"}
     ledger = prsn.ledger(results)
-    assert set(zip(ledger["claim"], ledger["scope"], strict=True)) == claimed - not_run
+    assert set(zip(ledger["claim"], ledger["scope"], strict=True)) == claimed
 
 
 def test_the_report_on_the_shipped_results(tmp_path):

@@ -20,11 +20,14 @@ RUNS = {
     "replay": prsn.replay,
     "prsn/paper": partial(prsn.run, "paper", datasets=["ciao"], seeds=FIVE),
     "prsn/paper-filmtrust": partial(prsn.run, "paper", datasets=["filmtrust"], seeds=FIVE),
-    "prsn/paper-epinions": partial(prsn.run, "rq1", datasets=["epinions"], seeds=FIVE),
+    "prsn/paper-epinions": partial(prsn.run, "paper", datasets=["epinions"], seeds=FIVE),
     "prsn/release": partial(
         prsn.run, "rq1", datasets=["ciao-release"], seeds=FIVE, group_sizes=[50]
     ),
     "prsn/sensitivity": partial(prsn.run, "sensitivity", datasets=["ciao"], seeds=FIVE),
+    "prsn/sensitivity-sparse": partial(
+        prsn.run, "sensitivity", datasets=["filmtrust", "epinions"], seeds=FIVE
+    ),
     "prsn/bayes": partial(prsn.run, "rq1", seeds=FIVE, methods=["bayes"], group_sizes=[50]),
     "prsn/bayes-release": partial(
         prsn.run, "rq1", datasets=["ciao-release"], seeds=FIVE, methods=["bayes"], group_sizes=[50]

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import prsn
 from prsn.beyond import VARIANTS
+from prsn.harness.datasets import tuned
 from prsn.harness.figures import plot_curves
 from prsn.harness.record import SHIPPED
 from prsn.harness.style import new_figure, save_figure, use_theme
@@ -32,6 +33,18 @@ RUNS = {
     "prsn/bayes-release": partial(
         prsn.run, "rq1", datasets=["ciao-release"], seeds=FIVE, methods=["bayes"], group_sizes=[50]
     ),
+    **{
+        f"borrowed/{name}": partial(
+            prsn.run,
+            "rq1",
+            datasets=[name],
+            seeds=FIVE,
+            methods=["nirec"],
+            group_sizes=[50],
+            tuned={"nirec": tuned(name)["nirec, beta 5"]},
+        )
+        for name in ("ciao", "epinions")
+    },
     "stress": partial(prsn.run, "stress", seeds=FIVE),
     "hops/main": partial(prsn.run, "hops", seeds=FIVE),
     "rounds/main": partial(prsn.run, "rounds", seeds=FIVE),

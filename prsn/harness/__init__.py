@@ -5,7 +5,7 @@ from prsn._exports import exports
 __all__, __getattr__, __dir__ = exports(
     __name__,
     {
-        "datasets": "tuned",
+        "datasets": "TUNING_SEED tuned",
         "evaluate": "Task kept_members",
         "figures": "panels plot_curves",
         "intervals": "interval judge over_seeds",

@@ -43,8 +43,7 @@ class Run:
             "world": [settings.get("world"), chosen.get("penalty")],
             "recipe for worlds and logs": dataset != RELEASE and recipe_of(settings),
             "number of groups": settings["items"],
-            "model of costs": "penalty" in chosen and chosen["lightgcn"],
-        } | {f"model of costs at beta {beta:g}": each for beta, each in costs.items() if beta != 10}
+        } | {f"model of costs at beta {beta:g}": each for beta, each in costs.items()}
 
     def identity(self, dataset: str, method: str) -> dict[Any, Any]:
         """Two runs' rows for a method are of the same thing only if this agrees on shared keys."""

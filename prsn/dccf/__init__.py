@@ -5,7 +5,7 @@ from prsn._exports import exports
 __all__, __getattr__, __dir__ = exports(
     __name__,
     {
-        "datasets": "synthetic",
+        "datasets": "coat synthetic",
         "frontdoor": "FrontDoor",
         "methods": "fit",
         "metrics": "evaluate_lists",

@@ -15,7 +15,7 @@ from prsn.harness.figures import plot_curves
 from prsn.harness.record import SHIPPED
 from prsn.harness.style import new_figure, save_figure, use_theme
 
-FIVE, THREE = [0, 1, 2, 3, 4], [0, 1, 2]
+FIVE = [0, 1, 2, 3, 4]
 OURS, PLANNERS = ["bayes", "hops", "oracle"], ["repeat", "fixed", "adaptive"]
 RUNS = {
     "replay": prsn.replay,
@@ -49,11 +49,11 @@ RUNS = {
     "hops/main": partial(prsn.run, "hops", seeds=FIVE),
     "rounds/main": partial(prsn.run, "rounds", seeds=FIVE),
     **{
-        f"hops/{world}": partial(prsn.run, "hops", seeds=THREE, methods=OURS, world=world)
+        f"hops/{world}": partial(prsn.run, "hops", seeds=FIVE, methods=OURS, world=world)
         for world in ["two-hop", *(name for name in VARIANTS if name.startswith("cascade-"))]
     },
     **{
-        f"rounds/{world}": partial(prsn.run, "rounds", seeds=THREE, methods=PLANNERS, world=world)
+        f"rounds/{world}": partial(prsn.run, "rounds", seeds=FIVE, methods=PLANNERS, world=world)
         for world in VARIANTS
         if world.startswith("rounds-")
     },

@@ -15,53 +15,47 @@ from prsn.harness.figures import plot_curves
 from prsn.harness.record import SHIPPED
 from prsn.harness.style import new_figure, save_figure, use_theme
 
-FIVE = [0, 1, 2, 3, 4]
+run = partial(prsn.run, seeds=[0, 1, 2, 3, 4])
 OURS, PLANNERS = ["bayes", "hops", "oracle"], ["repeat", "fixed", "adaptive"]
 RUNS = {
     "replay": prsn.replay,
-    "prsn/paper": partial(prsn.run, "paper", datasets=["ciao"], seeds=FIVE),
-    "prsn/paper-filmtrust": partial(prsn.run, "paper", datasets=["filmtrust"], seeds=FIVE),
-    "prsn/paper-epinions": partial(prsn.run, "paper", datasets=["epinions"], seeds=FIVE),
-    "prsn/release": partial(
-        prsn.run, "rq1", datasets=["ciao-release"], seeds=FIVE, group_sizes=[50]
-    ),
-    "prsn/sensitivity": partial(prsn.run, "sensitivity", datasets=["ciao"], seeds=FIVE),
-    "prsn/sensitivity-sparse": partial(
-        prsn.run, "sensitivity", datasets=["filmtrust", "epinions"], seeds=FIVE
-    ),
-    "prsn/bayes": partial(prsn.run, "rq1", seeds=FIVE, methods=["bayes"], group_sizes=[50]),
+    "prsn/paper": partial(run, "paper", datasets=["ciao"]),
+    "prsn/paper-filmtrust": partial(run, "paper", datasets=["filmtrust"]),
+    "prsn/paper-epinions": partial(run, "paper", datasets=["epinions"]),
+    "prsn/release": partial(run, "rq1", datasets=["ciao-release"], group_sizes=[50]),
+    "prsn/sensitivity": partial(run, "sensitivity", datasets=["ciao"]),
+    "prsn/sensitivity-sparse": partial(run, "sensitivity", datasets=["filmtrust", "epinions"]),
+    "prsn/bayes": partial(run, "rq1", methods=["bayes"], group_sizes=[50]),
     "prsn/bayes-release": partial(
-        prsn.run, "rq1", datasets=["ciao-release"], seeds=FIVE, methods=["bayes"], group_sizes=[50]
+        run, "rq1", datasets=["ciao-release"], methods=["bayes"], group_sizes=[50]
     ),
     **{
         f"borrowed/{name}": partial(
-            prsn.run,
+            run,
             "rq1",
             datasets=[name],
-            seeds=FIVE,
             methods=["nirec"],
             group_sizes=[50],
             tuned={"nirec": tuned(name)["nirec, beta 5"]},
         )
         for name in ("ciao", "epinions")
     },
-    "stress": partial(prsn.run, "stress", seeds=FIVE),
-    "hops/main": partial(prsn.run, "hops", seeds=FIVE),
-    "rounds/main": partial(prsn.run, "rounds", seeds=FIVE),
+    "stress": partial(run, "stress"),
+    "hops/main": partial(run, "hops"),
+    "rounds/main": partial(run, "rounds"),
     **{
-        f"hops/{world}": partial(prsn.run, "hops", seeds=FIVE, methods=OURS, world=world)
+        f"hops/{world}": partial(run, "hops", methods=OURS, world=world)
         for world in ["two-hop", *(name for name in VARIANTS if name.startswith("cascade-"))]
     },
     **{
-        f"rounds/{world}": partial(prsn.run, "rounds", seeds=FIVE, methods=PLANNERS, world=world)
+        f"rounds/{world}": partial(run, "rounds", methods=PLANNERS, world=world)
         for world in VARIANTS
         if world.startswith("rounds-")
     },
     "sampled": partial(
-        prsn.run,
+        run,
         "stress",
         datasets=["filmtrust", "epinions"],
-        seeds=FIVE,
         methods=["sim-lightgcn", "nirec", "bayes", "oracle"],
         world="sampled",
     ),
